@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from .actions.discussion_file import DiscussionFile as DiscussionFile
+    from .actions.discussion_file import StillWaiting as StillWaiting
+    from .actions.discussion_file import read as read
+    from .discussion.parser import parse as parse
     from .drivers.base import Request as Request
     from .errors import DiscussionError as DiscussionError
     from .errors import InputError as InputError
@@ -15,15 +19,11 @@ if TYPE_CHECKING:
     from .events import Event as Event
     from .format.model import Discussion as Discussion
     from .format.model import Message as Message
-    from .roundtable.procedure import arun_roundtable as arun_roundtable
-    from .roundtable.procedure import run_roundtable as run_roundtable
-    from .roundtable.record import Roundtable as Roundtable
-    from .session import arun as arun
-    from .session import run as run
-    from .state import parse as parse
-    from .turns import DiscussionFile as DiscussionFile
-    from .turns import StillWaiting as StillWaiting
-    from .turns import read as read
+    from .roundtable.history import Roundtable as Roundtable
+    from .roundtable.run import arun_roundtable as arun_roundtable
+    from .roundtable.run import run_roundtable as run_roundtable
+    from .runner.run import arun as arun
+    from .runner.run import run as run
 
 # Each name is loaded on first use, so that a one-shot command never imports asyncio or a driver.
 _MODULES = {
@@ -31,11 +31,11 @@ _MODULES = {
     "errors": ["DiscussionError", "InputError", "Refused", "SeatError", "StorageError"],
     "events": ["Event"],
     "format.model": ["Discussion", "Message"],
-    "roundtable.procedure": ["arun_roundtable", "run_roundtable"],
-    "roundtable.record": ["Roundtable"],
-    "session": ["arun", "run"],
-    "state": ["parse"],
-    "turns": ["DiscussionFile", "StillWaiting", "read"],
+    "roundtable.run": ["arun_roundtable", "run_roundtable"],
+    "roundtable.history": ["Roundtable"],
+    "runner.run": ["arun", "run"],
+    "discussion.parser": ["parse"],
+    "actions.discussion_file": ["DiscussionFile", "StillWaiting", "read"],
 }
 __all__ = sorted(name for names in _MODULES.values() for name in names)
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from .format.model import Discussion, Message
+
+Number = TypeVar("Number", int, float)
 
 
 @dataclass(frozen=True)
@@ -15,10 +17,23 @@ class Usage:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
+    estimated: bool = False
+    """Whether some of the cost was worked out from tokens and list prices."""
 
     def __add__(self, other: "Usage") -> "Usage":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Usage(*(theirs if ours is None else ours + (theirs or 0) for ours, theirs in pairs))
+        return Usage(
+            self.calls + other.calls,
+            _sum(self.input_tokens, other.input_tokens),
+            _sum(self.output_tokens, other.output_tokens),
+            _sum(self.cost, other.cost),
+            self.estimated or other.estimated,
+        )
+
+
+def _sum(one: Number | None, other: Number | None) -> Number | None:
+    if one is None or other is None:
+        return other if one is None else one
+    return one + other
 
 
 @dataclass(frozen=True)
@@ -35,10 +50,23 @@ class Event:
     | `reading` | `name` looks at `text`. |
     | `progress` | How far `name`'s preparation has come. Replaces the last. |
     | `usage` | `usage` is `name`'s total so far. |
+    | `question` | `name` asks the user `text`, and no Note has come since. Follows its `state` event. |
     | `notice` | A sentence for the user. |
     """
 
-    kind: Literal["seated", "message", "state", "drafting", "text", "drafted", "reading", "progress", "usage", "notice"]
+    kind: Literal[
+        "seated",
+        "message",
+        "state",
+        "drafting",
+        "text",
+        "drafted",
+        "reading",
+        "progress",
+        "usage",
+        "question",
+        "notice",
+    ]
     name: str = ""
     text: str = ""
     message: Message | None = None

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from agent_discussion.roundtable.procedure import arun_roundtable
+from agent_discussion.roundtable.run import arun_roundtable
 
 from .scripts import introduced
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from agent_discussion import InputError, Roundtable, parse
-from agent_discussion.state import Parser
+from agent_discussion.discussion.parser import Parser, snapshot_of
 
 from .conftest import ROOT
 
@@ -57,11 +57,11 @@ def test_a_file_that_arrives_byte_by_byte_reads_the_same(name):
     followed = parser.feed(data[:head])
     for position in range(head, len(data)):
         followed = parser.feed(data[position : position + 1])
-    assert dict(followed) == dict(parse(data))
+    assert dict(followed) == dict(snapshot_of(data))
 
 
 @pytest.mark.parametrize("name", READABLE)
 def test_the_beginning_of_an_append_does_not_change_what_stands_above_it(name):
-    d = parse(CASES[name][0])
-    after = parse(CASES[name][0] + d.gap.encode())
+    d = snapshot_of(CASES[name][0])
+    after = snapshot_of(CASES[name][0] + d.file_end.gap.encode())
     assert (after.state, after.turn, after.messages) == (d.state, d.turn, d.messages)

@@ -8,7 +8,8 @@ import time
 
 import pytest
 
-from agent_discussion import DiscussionFile, InputError, Refused, parse, read, run, session
+from agent_discussion import DiscussionFile, InputError, Refused, parse, read, run
+from agent_discussion.runner import run as session
 from agent_discussion.storage import lock
 
 from .conftest import LONG, speaker, until

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from agent_discussion import read
+from agent_discussion.discussion.parser import parse
 from agent_discussion.errors import InputError
-from agent_discussion.state import parse
 from agent_discussion.views import adr, markup, page
 
 from . import records

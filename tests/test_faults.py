@@ -13,8 +13,9 @@ from pathlib import Path
 import pytest
 
 from agent_discussion import DiscussionFile, StorageError, parse, read, run
+from agent_discussion.storage import changes as watcher
 from agent_discussion.storage import file as file_store
-from agent_discussion.storage import follower, lock, watcher
+from agent_discussion.storage import follower, lock
 
 from .conftest import LONG, speaker, until
 from .scripts import agreeable, introduced, said, stubborn

@@ -6,8 +6,9 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from agent_discussion import Refused, rules
-from agent_discussion.state import Parser
+from agent_discussion import Refused
+from agent_discussion.discussion import rules
+from agent_discussion.discussion.parser import Parser
 
 NOW = "2027-01-02 10:00"
 people = st.sampled_from("abcd")
@@ -22,7 +23,7 @@ stances = st.one_of(
 
 class Debate(RuleBasedStateMachine):
     def append(self, move):
-        self.d = self.parser.feed((self.d.gap + move(self.d)).encode())
+        self.d = self.parser.feed((self.d.file_end.gap + move(self.d)).encode())
 
     @initialize(limit=st.integers(3, 9))
     def start(self, limit):

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from agent_discussion.drivers.reading import Project, Unreadable
-from agent_discussion.privacy import SECRETS
+from agent_discussion.project.gate import Gate
+from agent_discussion.project.tools import Project, Unreadable
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def project(tmp_path):
     (tmp_path / "loop").symlink_to("loop")
     (tmp_path / "src/up").symlink_to("..")
     os.mkfifo(tmp_path / "pipe")
-    return Project(tmp_path.resolve(), SECRETS)
+    return Project(Gate(tmp_path.resolve()))
 
 
 def test_line_numbers_are_those_of_an_editor(project):

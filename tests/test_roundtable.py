@@ -5,7 +5,8 @@ import re
 import pytest
 
 from agent_discussion import InputError, Roundtable, SeatError, read, run_roundtable
-from agent_discussion.roundtable import asking, reading
+from agent_discussion.roundtable import prompts as asking
+from agent_discussion.roundtable import replies as reading
 
 SEATS = ["Skeptic", "Architect", "User-Advocate", "Pragmatist"]
 REASONS = dict(

@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from agent_discussion import DiscussionFile, InputError, Refused, StillWaiting, rules, run
+from agent_discussion import DiscussionFile, InputError, Refused, StillWaiting, run
+from agent_discussion.discussion import order, rules
 
 from .scripts import agreeable, introduced, said, saying, stubborn
 
@@ -145,14 +146,14 @@ def test_next_is_left_for_a_while_to_whoever_has_waited_longer(file, monkeypatch
     assert discussion.wait("a", timeout=0).turn == "NEXT"
     with pytest.raises(StillWaiting):
         discussion.wait("b", timeout=0)
-    monkeypatch.setattr(rules, "NEXT_GRACE", 0.2)
+    monkeypatch.setattr(order, "NEXT_GRACE", 0.2)
     assert discussion.wait("b", timeout=30).turn == "NEXT"
     with pytest.raises(Refused):
         discussion.say("c", "Again.")
 
 
 def test_a_by_hand_writers_unfinished_message_is_kept_and_not_voided(file, monkeypatch):
-    monkeypatch.setattr(rules, "MARKER_GRACE", 0.2)
+    monkeypatch.setattr(order, "MARKER_GRACE", 0.2)
     file.write_text("# Discussion: T\n\n**a (Intro):** F.\n\n[TURN: b]\n\n**b (Intro):** No marker")
     d = DiscussionFile(file).note("Hello.")
     assert [message.text for message in d.messages] == ["F.", "No marker", "Hello."]

@@ -5,10 +5,12 @@ import threading
 
 import pytest
 
-from agent_discussion import DiscussionFile, InputError, SeatError, arun, prompts, run, seat, speaker
-from agent_discussion.conditions import BudgetSpent
+from agent_discussion import DiscussionFile, InputError, SeatError, arun, run
+from agent_discussion.discussion import quoting
 from agent_discussion.drivers.base import Reply
 from agent_discussion.drivers.function import Function
+from agent_discussion.runner import drafting, speaker
+from agent_discussion.runner.budget import BudgetSpent
 
 from .scripts import agreeable, said, stubborn
 
@@ -61,7 +63,7 @@ def test_a_kept_driver_is_sent_only_what_is_new(file):
 
 
 def test_no_prompt_grows_without_bound_and_notes_outlast_the_cut(file, monkeypatch):
-    monkeypatch.setattr(seat, "SESSION_CHARACTERS", 100_000)
+    monkeypatch.setattr(drafting, "CONVERSATION_CHARACTERS", 100_000)
     requests = []
 
     def speak(request):
@@ -70,7 +72,7 @@ def test_no_prompt_grows_without_bound_and_notes_outlast_the_cut(file, monkeypat
         return "y" * 5000
 
     run(file, dict.fromkeys("ab", recording(speak, requests)), topic="Which?", rounds=80)
-    assert max(len(request.prompt) for request in requests) < prompts.TRANSCRIPT_CHARACTERS + 5000
+    assert max(len(request.prompt) for request in requests) < quoting.TRANSCRIPT_CHARACTERS + 5000
     assert "Never forget." in requests[-1].prompt
     assert any(request.followup is None for request in requests[10:])
 

@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from agent_discussion import __version__, skills
+from agent_discussion import __version__
+from agent_discussion.actions import skills
 
 from .conftest import ROOT
 

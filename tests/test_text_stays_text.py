@@ -5,9 +5,10 @@ import re
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from agent_discussion import parse, rules
+from agent_discussion.discussion import rules
+from agent_discussion.discussion.parser import Parser, snapshot_of
 from agent_discussion.format.escape import UNSAFE, one_line, tidy
-from agent_discussion.state import Parser
+from agent_discussion.format.settings import Settings
 
 NOW = "2027-01-02 10:00"
 PIECES = [
@@ -76,9 +77,9 @@ class File:
         self.add(lambda d: rules.join(d, {"a": "cmd", "b": "cmd"}, NOW, topic=topic))
 
     def add(self, move):
-        d = parse(self.text)
-        self.text += d.gap + move(d)
-        return parse(self.text)
+        d = snapshot_of(self.text)
+        self.text += d.file_end.gap + move(d)
+        return snapshot_of(self.text)
 
     def say(self, name, text):
         return self.add(lambda d: rules.post(d, name, text, seen=len(d.messages)))
@@ -121,7 +122,7 @@ def test_a_note_cannot_forge_anything(text):
 @given(texts.map(one_line).filter(bool))
 def test_a_topic_or_a_setting_cannot_forge_anything(text):
     file = File(text)
-    d = file.add(lambda d: rules.join(d, {}, NOW, settings={"perspective:a": text}))
+    d = file.add(lambda d: rules.join(d, {}, NOW, settings=Settings(perspectives={"a": text})))
     assert (d.topic, d.settings["perspective:a"], d.participants, d.turn, d.messages) == (
         text,
         text,
@@ -150,7 +151,7 @@ def test_a_message_that_is_cut_short_cannot_forge_anything(text, data):
     before = len(file.text.encode())
     file.say("a", text)
     whole = file.text.encode()
-    d = parse(whole[: data.draw(st.integers(before, len(whole) - 2))])
+    d = snapshot_of(whole[: data.draw(st.integers(before, len(whole) - 2))])
     assert (d.state, d.turn, len(d.messages)) == ("active", "a", 2)
 
 
@@ -161,4 +162,4 @@ def test_a_follower_reads_the_same_as_one_who_opens_the_file(pieces, data):
     parser = Parser()
     for start, end in zip([0, *cuts], [*cuts, len(whole)], strict=True):
         followed = parser.feed(whole[start:end])
-    assert followed == parse(whole)
+    assert followed == snapshot_of(whole)

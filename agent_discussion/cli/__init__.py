@@ -13,9 +13,9 @@ import typer
 from ..errors import DiscussionError
 
 _COMMANDS = {
-    "join": "turns.join",
-    "wait": "turns.wait",
-    "say": "turns.say",
+    "join": "take_part.join",
+    "wait": "take_part.wait",
+    "say": "take_part.say",
     "note": "steer.note",
     "drop": "steer.drop",
     "stop": "steer.stop",

@@ -4,13 +4,14 @@ import asyncio
 from dataclasses import replace
 from functools import partial
 
-from .. import drivers, seating
+from .. import drivers
+from ..discussion.snapshot import Snapshot
 from ..drivers.base import Probe
 from ..drivers.function import in_thread
 from ..errors import InputError
 from ..events import Event, Listener
-from ..format.model import Discussion
-from ..seating import NoDriver, Seat
+from ..runner import seats as seating
+from ..runner.seats import NoDriver, Seat
 from ..views.plain import write
 from .options import is_terminal
 
@@ -57,7 +58,7 @@ async def best_found(emit: Listener, *, yes: bool) -> list[Seat]:
     return [Seat(name, name) for name in chosen]
 
 
-async def with_drivers(wanted: list[Seat], d: Discussion) -> list[Seat]:
+async def with_drivers(wanted: list[Seat], d: Snapshot) -> list[Seat]:
     """Check each seat before anything is asked or written. A terminal may choose a driver for one that has none."""
     seats = []
     for seat in wanted:

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from .. import rules
+from ..actions.discussion_file import checked_topic
+from ..discussion import rules
 from ..errors import InputError
 from ..storage import DEFAULT_FILE, Store, open_store
-from ..turns import checked_topic
 from ..views.plain import write
 
 File = Annotated[str | None, typer.Option("--file", "-f", metavar="PATH", help=f"The file. Default: {DEFAULT_FILE}")]
@@ -32,7 +32,7 @@ def store_for(file: str | None, remote: str | None, topic: str | None = None, de
         return store
     slug = "-".join(re.findall(r"[^\W_]+", topic.lower()))[:50].strip("-") or "topic"
     number = 1
-    while (d := store.read()).topic and d.head is None and not rules.same_topic(d, topic):
+    while (d := store.read()).topic and not d.is_unstarted and not rules.same_topic(d, topic):
         store.close()
         store = _open(f"{Path(default).stem}-{slug}{f'-{number}' if number > 1 else ''}.md", remote)
         number += 1

@@ -9,11 +9,11 @@ from typing import Annotated
 
 import typer
 
+from ..actions.discussion_file import DiscussionFile
+from ..discussion.parser import parse
 from ..errors import InputError, NotADiscussion, StorageError
 from ..format.model import MAX_FILE_BYTES, Discussion
-from ..state import parse
 from ..storage import DEFAULT_FILE, ROUNDTABLE_FILE, Store
-from ..turns import DiscussionFile
 from ..views import summary
 from ..views.plain import write
 from .options import File, Remote, store_for
@@ -34,7 +34,7 @@ def status(
     Example: `agent-discussion status --json | jq .positions`
     """
     with DiscussionFile(_store(file, remote)) as discussion:
-        d = discussion.read()
+        d = discussion.read().plain
     if as_json:
         write(summary.as_json(summary.status(d).model_dump()))
         return
@@ -54,7 +54,7 @@ def watch(
 
     Example: `agent-discussion watch --file docs/queue.md`
     """
-    from .session import follow
+    from .attend import follow
 
     raise typer.Exit(follow(_store(file, remote), as_json=as_json))
 
@@ -75,7 +75,7 @@ def export(
     Example: `agent-discussion export --format html --output queue.html`
     """
     with DiscussionFile(_store(file, remote)) as discussion:
-        d = discussion.read()
+        d = discussion.read().plain
     if kind is Format.HTML or (kind is None and output and output.suffix.lower() in (".html", ".htm")):
         from ..views.page import render
     else:

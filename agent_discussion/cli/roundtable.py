@@ -42,10 +42,11 @@ def roundtable(
     """
     from dataclasses import replace
 
-    from .. import seating
-    from ..roundtable.procedure import Agenda, convene
+    from ..roundtable.run import Agenda, convene
+    from ..runner import seats as seating
+    from ..runner.options import Options
     from . import choice
-    from .session import attend
+    from .attend import attend
 
     chairs = seating.parse([chair] if chair else [])
     agenda = Agenda(motion, seating.parse(agent or []), next(iter(chairs), None), seat or [], table, exact, quick)
@@ -57,7 +58,9 @@ def roundtable(
         agents = await choice.best_found(view, yes=yes) if find else agenda.agents
 
         async def hold() -> Discussion:
-            await convene(store, replace(agenda, agents=agents), options | {"on_event": view, "ask": view.ask})
+            await convene(
+                store, replace(agenda, agents=agents), Options.checked(**options, on_event=view, ask=view.ask)
+            )
             return store.read()
 
         return await view.during(hold)

@@ -1,6 +1,6 @@
 """The run: `agent-discussion` with no command."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -8,9 +8,6 @@ from .. import __version__
 from ..errors import InputError
 from ..format.model import SEAT_TIMEOUT
 from .options import File, Remote, Topic
-
-if TYPE_CHECKING:
-    from ..conditions import Options
 
 _ACCESS = "What seats may see and spend"
 Agents = Annotated[
@@ -76,10 +73,12 @@ def run(
     """
     if name := invocation.invoked_subcommand:
         raise InputError(f"Options go after the command: agent-discussion {name} --help")
-    from .session import discuss
+    from ..runner.options import Options
+    from .attend import discuss
 
-    options: Options = {"rounds": rounds, "words": words, "perspectives": dict(map(_pair, perspective or []))}
-    options |= access(context, exclude, tools, web, seat_timeout, budget)
+    perspectives = dict(map(_pair, perspective or []))
+    shared = access(context, exclude, tools, web, seat_timeout, budget)
+    options = Options.checked(rounds=rounds, words=words, perspectives=perspectives, **shared)
     raise typer.Exit(discuss(file, remote, agent or [], topic, options, yes=yes, as_json=as_json))
 
 
@@ -90,7 +89,7 @@ def access(
     web: bool,
     timeout: float,
     budget: float | None,
-) -> "Options":
+) -> dict[str, object]:
     return {
         "context": context or [],
         "exclude": exclude or [],

@@ -27,7 +27,7 @@ def install_skills(
     host: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Default: each that is installed.")] = None,
 ) -> None:
     """Put the skills where Claude Code, Codex, Gemini and the others look for them."""
-    from .. import skills
+    from ..actions import skills
 
     for line in skills.install(host or [], user=user):
         write(line)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..turns import DiscussionFile, command
+from ..actions.discussion_file import DiscussionFile, command
 from ..views import summary
 from ..views.plain import write
 from .options import File, Remote, store_for

@@ -7,13 +7,20 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from ..format.model import Discussion
-from ..privacy import SECRETS
+from ..project.gate import Gate
 
 Show = Callable[[str], None]
 
 
 def _ignore(*_: str) -> None:
     pass
+
+
+class Endpoint(NamedTuple):
+    """An OpenAI-compatible server that the user's own configuration names."""
+
+    url: str
+    key_variable: str | None
 
 
 @dataclass(frozen=True)
@@ -27,8 +34,10 @@ class Setup:
     tools: bool = True
     """Whether it may read `cwd`. Without tools, a maker's program runs in an empty folder."""
     web: bool = False
-    hidden: tuple[str, ...] = SECRETS
-    """What it must not read; see `privacy.matches`."""
+    effort: str | None = None
+    """How hard it should think, in its maker's own terms. None leaves the user's own setting."""
+    endpoint: Endpoint | None = None
+    narrowed_gate: Gate | None = None
     reading: Show = _ignore
     """Call with each path, pattern or query that the seat looks at."""
     notice: Show = _ignore
@@ -39,6 +48,11 @@ class Setup:
     """Call on any other sign of work, such as thinking, so that a slow seat is not taken for a silent one."""
     ask: "Callable[[Request], Awaitable[str]] | None" = None
     """The terminal's editor, for a human seat."""
+
+    @cached_property
+    def gate(self) -> Gate:
+        """What it may read."""
+        return self.narrowed_gate or Gate(self.cwd.resolve())
 
 
 class Statement(NamedTuple):
@@ -72,15 +86,17 @@ class Request:
     compose: Callable[[], str]
     followup: str | None = None
     """Only what is new since this driver's last reply. None means: forget the earlier exchanges and use `prompt`."""
+    stable_length: int = 0
+    """How many characters at the start of `prompt` stay the same from turn to turn, so that a maker can cache them."""
     discussion: Discussion | None = None
-    """None at a roundtable. For an Intro it must not be used to see the others' Intros."""
-    side: int | None = None
+    """As far as this seat may see it. None at a roundtable."""
+    place_among_alike: int | None = None
     """Its place among the seats on the same model: 0 starts for the first option or the change, 1 against."""
     perspective: str | None = None
     context: str = ""
     """The `--context` files, which `prompt` holds too."""
     fault: str | None = None
-    """Why the last reply was sent back, which `prompt` and `followup` say too."""
+    """Why the last reply was sent back, or what a read-back asks, which `prompt` and `followup` say too."""
     case: Case | None = None
     """For a `statement` or a `verdict`."""
 
@@ -98,6 +114,10 @@ class Reply:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
+    model: str | None = None
+    """The model that answered, by its maker's name for it, so that a cost can be estimated from the tokens."""
+    cached_input_tokens: int | None = None
+    """The part of `input_tokens` that was read from the maker's cache."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +145,10 @@ class Driver:
     """Whether it can read the working directory. Final once the driver is entered."""
     is_model = True
     """A person is not timed, not held to a length, and not asked before their turn."""
+    states_stance_deliberately = False
+    """If so, it is never asked to read its stance back."""
+    takes_effort = False
+    """Whether it passes `Setup.effort` on."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup

@@ -11,7 +11,7 @@ import httpx
 
 from ..errors import InputError, SeatError
 from .base import Driver, Probe, Reply, Request, Setup, Show
-from .trouble import MAX_REPLY_CHARACTERS, is_passing, reported, retry_after, stopped_early, too_long
+from .failures import MAX_REPLY_CHARACTERS, is_passing, reported, retry_after, stopped_early, too_long
 
 _MAX_EVENT_BYTES = 1 << 20
 _PORT = r":\d+(/|$)"

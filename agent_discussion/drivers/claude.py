@@ -4,10 +4,11 @@ import json
 import shutil
 
 from ..errors import SeatError
-from . import claude_settings, trouble
+from . import claude_settings
+from . import failures as trouble
 from .base import Probe, Reply, Show
 from .child import Child, ask, version_of
-from .kept import Json, Kept, passing_status
+from .persistent import Json, Kept, passing_status
 
 _FLAGS = (
     *("--print", "--verbose", "--include-partial-messages", "--no-session-persistence"),
@@ -65,7 +66,7 @@ class Claude(Kept):
                 raise _failure(message, None)
         answer = message["response"].get("response", {})
         in_force = answer.get("effective", {}).get("permissions", {}).get("deny", [])
-        if not set(claude_settings.hiding_rules(self.setup.hidden)) <= set(in_force):
+        if not set(claude_settings.hiding_rules(self.setup.gate.patterns)) <= set(in_force):
             faults = "".join(f" {error.get('path')}: {error.get('message')}." for error in answer.get("errors", []))
             raise SeatError(
                 f"claude did not take the rules that keep secrets from it.{faults} "

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .base import Setup
-from .kept import Json
+from .persistent import Json
 
 _LOGIN = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
 _CHOICES = ("model", "modelOverrides", "effortLevel", "forceLoginMethod", "forceLoginOrgUUID")
@@ -45,7 +45,7 @@ def for_seat(setup: Setup) -> Json:
     projects = (_load(setup.cwd / ".claude" / name) for name in ("settings.json", "settings.local.json"))
     # In a project's settings, one leading slash means the top of the project.
     theirs = [re.sub(r"^(\w+)\(/(?!/)", r"\1(./", rule) for each in projects for rule in _refusals(each)]
-    deny = [*hiding_rules(setup.hidden), *_refusals(users), *theirs]
+    deny = [*hiding_rules(setup.gate.patterns), *_refusals(users), *theirs]
     kept = {key: users[key] for key in (*_LOGIN, *_CHOICES) if key in users}
     return {**kept, "permissions": {"deny": deny, "allow": ["WebSearch"] if setup.web else []}}
 

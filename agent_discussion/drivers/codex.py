@@ -10,10 +10,12 @@ import os
 
 from .. import __version__
 from ..errors import SeatError
-from . import codex_settings, reading, trouble
+from ..project import tools as reading
+from . import codex_settings
+from . import failures as trouble
 from .base import Probe, Reply, Show
 from .child import Child
-from .kept import Json, Kept, passing_status
+from .persistent import Json, Kept, passing_status
 
 _HOW_TO_READ = (
     "You have no shell and can change nothing. The project under discussion is not in your working directory: "
@@ -45,7 +47,7 @@ class Codex(Kept):
         self.send({"method": "initialized"})
         root = self.setup.cwd.resolve()
         config = (await self._call("config/read", cwd=str(root)))["config"]
-        self._project = reading.Project(root, (*self.setup.hidden, *codex_settings.denied(config, root)))
+        self._project = reading.Project(self.setup.gate.excluding(codex_settings.denied(config, root)))
         login = await self._call("account/read")
         if login["requiresOpenaiAuth"] and not login["account"]:
             raise SeatError("codex is not logged in. Run: codex login")

@@ -6,10 +6,10 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..privacy import matches
+from ..project.gate import matches
 from .base import Probe
 from .child import ask, version_of
-from .kept import Json
+from .persistent import Json
 
 FEATURES_OFF = (
     *("shell_tool", "shell_snapshot", "view_image", "image_generation", "browser_use", "computer_use"),

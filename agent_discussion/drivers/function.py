@@ -7,7 +7,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from ..errors import DiscussionError, SeatError
+from ..errors import InputError, SeatError, StorageError
 from .base import Driver, Reply, Request, Setup, Show
 
 Speak = Callable[[Request], str | Awaitable[str]]
@@ -37,6 +37,8 @@ def in_thread(call: Callable[[], T]) -> asyncio.Future[T]:
 
 
 class Function(Driver):
+    """Calls the user's function, in a thread unless it is async."""
+
     def __init__(self, setup: Setup, speak: Speak) -> None:
         super().__init__(setup)
         self._speak = speak
@@ -48,7 +50,7 @@ class Function(Driver):
             else:
                 answer = await in_thread(lambda: self._speak(request))
             text = await answer if inspect.isawaitable(answer) else answer
-        except DiscussionError:
+        except (SeatError, InputError, StorageError):
             raise
         except Exception as error:
             raise SeatError(f"Its function raised {error!r}.") from error

@@ -5,7 +5,7 @@ import sys
 from typing import ClassVar
 from weakref import WeakKeyDictionary
 
-from .. import prompts
+from ..discussion import prompts
 from ..errors import SeatError
 from ..format.model import MAX_MESSAGE_BYTES
 from .base import Driver, Reply, Request, Setup, Show
@@ -15,7 +15,8 @@ from .function import in_thread
 def _guide(request: Request) -> str:
     if request.discussion is None:
         return request.prompt  # at a roundtable, the brief is in no message
-    return prompts.joined(prompts.positions(request.discussion), prompts.STANCE_LINES) if request.round else ""
+    d = request.discussion
+    return f"{prompts.backed_now(d)}\n\n{prompts.stance_lines(d)}" if request.round else ""
 
 
 class Human(Driver):

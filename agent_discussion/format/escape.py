@@ -6,25 +6,32 @@ Each step also escapes whatever already looks escaped, which is what makes it re
 import re
 from collections.abc import Container
 
-from . import syntax
+from . import fences, syntax
 from .names import fold
 
 # Control characters, lone surrogates and direction overrides: `cat` would hand them to the terminal.
-_UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]"
-UNSAFE = re.compile(_UNSAFE)
-_REFERENCE = re.compile(r"&#([1-9][0-9]{0,4}|0);")
-_COLON = re.compile(rf"((?:{syntax.TURN_OPEN}|\(Intro\))\\*+)(?=[:：])", re.IGNORECASE)
-_FENCE = re.compile(rf"^{syntax.INDENT}{syntax.FENCE}", syntax.FLAGS)
-_STANCE_WORD = r"(?P<stance>[-+*•#_` \t]{0,16}+(?:proposal|accept|deadlock))"
-_LINE = re.compile(
-    rf"^(?P<slashes>\\*+){syntax.INDENT}"
-    rf"(?:{syntax.BEFORE_MARKER}{syntax.END_OPEN}|<!--|(?P<fence>```|~~~)|{syntax.HEADING_OPEN}|{_STANCE_WORD})",
+UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
+_REFERENCE = re.compile(r"&#([1-9][0-9]{0,4}|0);")  # &#27;
+_BEFORE_COLON = re.compile(
+    rf"""( (?: {syntax.TURN_OPEN} | \(Intro\) ) \\*+ )    # `[TURN` or `(Intro)`, and any backslashes
+    (?= [:：] )""",
     syntax.FLAGS,
 )
+_RISKY_LINE = re.compile(
+    rf"""^ (?P<slashes> \\*+ ) {syntax.INDENT} (?:
+        {syntax.BEFORE_MARKER} {syntax.END_OPEN}                                 # [AGREED
+      | <!--
+      | (?P<fence> ``` | ~~~ )
+      | {syntax.HEADING_OPEN}                                                    # **codex (Round 2)
+      | (?P<stance> [-+*•#_` \t]{{0,16}}+ (?: proposal | accept | deadlock ) )   # Proposal
+    )""",
+    syntax.FLAGS,
+)
+_TAG_LINE = re.compile(rf"^ \\*+ {syntax.INDENT} {syntax.TEXT_TAG}", syntax.FLAGS)
 
 
 def tidy(text: str) -> str:
-    """The only changes that text undergoes: line ends become line feeds, and space at both ends goes."""
+    """The only changes that a message undergoes: line ends become line feeds, and space at both ends goes."""
     return text.replace("\r\n", "\n").strip()
 
 
@@ -42,53 +49,61 @@ def _is_ours(reference: re.Match[str]) -> bool:
     return char in "&>[]" or bool(UNSAFE.match(char))
 
 
+def _escape_reference(reference: re.Match[str]) -> str:
+    return "&#38;" + reference[0][1:] if _is_ours(reference) else reference[0]
+
+
+def _unescape_reference(reference: re.Match[str]) -> str:
+    return chr(int(reference[1])) if _is_ours(reference) else reference[0]
+
+
 def escape_inline(text: str, *, brackets: bool = False) -> str:
     """For text in the middle of a line: a topic, a summary, a setting's value."""
-    text = _REFERENCE.sub(lambda match: "&#38;" + match[0][1:] if _is_ours(match) else match[0], text)
+    text = _REFERENCE.sub(_escape_reference, text)
     text = UNSAFE.sub(lambda match: f"&#{ord(match[0])};", text)
-    text = text.replace("[", "&#91;").replace("]", "&#93;") if brackets else text
-    return _COLON.sub(r"\1\\", text) if "[" in text or "(" in text else text
+    if brackets:
+        text = text.replace("[", "&#91;").replace("]", "&#93;")
+    if "[" in text or "(" in text:
+        text = _BEFORE_COLON.sub(r"\1\\", text)
+    return text
 
 
 def unescape_inline(text: str) -> str:
     if "\\" in text:
-        text = _COLON.sub(lambda match: match[1].removesuffix("\\"), text)
-    return _REFERENCE.sub(lambda match: chr(int(match[1])) if _is_ours(match) else match[0], text)
+        text = _BEFORE_COLON.sub(lambda match: match[1].removesuffix("\\"), text)
+    return _REFERENCE.sub(_unescape_reference, text)
 
 
-def escape(text: str, known: Container[str], *, fences: bool = True, stance: bool = True) -> str:
-    """A message's text. With `fences` off no line of it opens a code fence, and with `stance` off none is a stance."""
+def escape(
+    text: str, known: Container[str], *, allow_fences: bool = True, allow_stance: bool = True, tags: bool = False
+) -> str:
+    """Whole lines of text. `known` are the names that can head a remark, and `tags` is for a Round of format 2."""
     text = escape_inline(text)
-    fences_end = _first_unclosed(text) if fences else 0
+    safe_fences_end = fences.first_unclosed(text) if allow_fences else 0
 
-    def defuse(line: re.Match[str]) -> str:
+    def needs_backslash(line: re.Match[str]) -> bool:
         if line["slashes"]:
-            dangerous = True
-        elif line["fence"]:
-            dangerous = line.start() >= fences_end
-        elif line["name"]:
-            emphasized = line["bold"] or line["hash"]
-            dangerous = bool(emphasized) and (
-                fold(line["name"]) in known or syntax.read_label(line["label"])[0] != "remark"
-            )
-        else:
-            dangerous = not (line["stance"] and stance)
-        return "\\" + line[0] if dangerous else line[0]
+            return True
+        if line["fence"]:
+            return line.start() >= safe_fences_end
+        if line["name"]:
+            would_count = fold(line["name"]) in known or syntax.read_label(line["label"])[0] != "remark"
+            return would_count and bool(line["bold"] or line["hash"])
+        return not (line["stance"] and allow_stance)
 
-    return _LINE.sub(defuse, text)
+    text = _RISKY_LINE.sub(lambda line: "\\" + line[0] if needs_backslash(line) else line[0], text)
+    if tags and "<" in text:
+        text = _TAG_LINE.sub(r"\\\g<0>", text)
+    return text
 
 
-def unescape(text: str) -> str:
+def unescape(text: str, *, tags: bool = False) -> str:
     if "\\" in text:
-        text = _LINE.sub(lambda line: line[0].removeprefix("\\"), text)
+        if tags:
+            text = _TAG_LINE.sub(_without_backslash, text)
+        text = _RISKY_LINE.sub(_without_backslash, text)
     return unescape_inline(text)
 
 
-def _first_unclosed(text: str) -> int:
-    opener = None
-    for fence in _FENCE.finditer(text) if "```" in text or "~~~" in text else ():
-        if opener is None:
-            opener = fence
-        elif syntax.closes(fence, opener):
-            opener = None
-    return opener.start() if opener else len(text)
+def _without_backslash(line: re.Match[str]) -> str:
+    return line[0].removeprefix("\\")

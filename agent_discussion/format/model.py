@@ -1,24 +1,24 @@
-"""What a discussion file says, as data."""
+"""What a discussion file says, as plain values."""
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from .settings import DocumentSource, Settings
+from .value import Model
 
 MAX_FILE_BYTES = 32 << 20
 MAX_MESSAGE_BYTES = 256 << 10
+MAX_DOCUMENT_BYTES = 128 << 10
 MAX_PARTICIPANTS = 32
-MAX_ROUNDS = 10_000
-DEFAULT_ROUNDS = 12
-DEFAULT_WORDS = 150
 REOPENED_ROUNDS = 6
 SEAT_TIMEOUT = 600.0
 
-NEXT = "NEXT"
-USER = "user"
 EXTERNAL = "external"
+"""What the `seat` setting says of an agent that is already open, and writes through `say`."""
 
 State = Literal["active", "agreed", "deadlocked", "closed"]
-Kind = Literal["intro", "round", "note", "remark"]
+Kind = Literal["intro", "round", "note", "remark", "document"]
 
 
 def without_fingerprint(record: str) -> str:
@@ -26,94 +26,123 @@ def without_fingerprint(record: str) -> str:
     return record.partition(":#")[0]
 
 
-class Model(BaseModel):
-    # Building validators on first use keeps them out of every command's start-up.
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-
 class Stance(Model):
     """The last line of a Round."""
 
     kind: Literal["proposal", "accepts", "deadlock"]
     text: str = Field(description="The words after the colon.")
-    round: int | None = Field(None, description="The Round accepted; null if the line adds a condition.")
+    round: int | None = Field(default=None, description="The Round accepted; null if the line adds a condition.")
 
 
 class Message(Model):
+    """What stands between a heading and the next heading or marker. The user's document is Round 0."""
+
     speaker: str
     kind: Kind
     round: int | None
-    text: str = Field(description="As it was written, stance line included.")
+    text: str = Field(description="As it was written, with its stance line and without its proposed text.")
     label: str = Field(description="What stands in the heading's brackets.")
     stance: Stance | None = None
     line: int = 0
+    proposed_text: str | None = Field(default=None, description="The text between its <proposal> tags.")
+    revises: int | None = Field(default=None, description="The Round whose text this one changes.")
+    saw: int | None = Field(
+        default=None,
+        description="The last Round that its writer had seen; 0 for an opening; null if it saw all before it.",
+    )
+    question: str | None = Field(default=None, description="What it asks the user.")
 
 
 class LineWarning(Model):
+    """Something in the file that breaks a rule, and was read anyway."""
+
     line: int
     message: str
 
 
 class Proposal(Model):
+    """A line, and perhaps a text. Whoever backs it backs both."""
+
     round: int = Field(description="The first Round that can be accepted to back it.")
     speaker: str
+    title: str = Field(description="The words of its Proposal line.")
+    text: str | None = Field(default=None, description="The plan or other text that it carries.")
+    revises: int | None = Field(default=None, description="The Round whose text it changes.")
+
+
+class Standing(Model):
+    """A proposal that is backed now."""
+
+    proposal: Proposal
+    backers: tuple[str, ...]
+
+
+class Document(Model):
+    """The user's own text, which is Round 0. Its lines end with line feeds, and the last has none."""
+
+    source: DocumentSource
     text: str
 
 
+class Question(Model):
+    """A `Question for user:` line."""
+
+    speaker: str
+    label: str = Field(description="The label of the message that asks it.")
+    text: str
+
+
+class Ending(Model):
+    """How the discussion ended once, before it was reopened."""
+
+    state: State
+    summary: str | None
+    round: int
+    messages: int = Field(description="How many messages stand before it.")
+
+
 class Discussion(Model):
-    """A discussion at one moment. The fields that are not excluded are the output of `status --json`."""
+    """A discussion at one moment, and the output of `status --json`."""
 
     kind: Literal["discussion", "roundtable"]
     topic: str = Field(description="Empty until the discussion is started.")
     state: State
-    turn: str | None = Field(description="A name or NEXT; null once it is over.")
+    turn: str | None = Field(description="Who posts next: a name or NEXT; null once it is over.")
+    writing: tuple[str, ...] = Field(description="Who has yet to post in this step, in the order in which they will.")
     round: int = Field(description="The highest Round so far.")
     limit: int = Field(description="The last Round allowed.")
     words: int = Field(description="The length asked of a message.")
+    text_words: int = Field(description="The length allowed for a proposed text.")
     participants: tuple[str, ...]
     dropped: tuple[str, ...]
     seats: dict[str, str] = Field(description="Name to DRIVER[:MODEL], for those who write through this package.")
-    summary: str | None = Field(description="What was agreed.")
+    summary: str | None = Field(description="The line that was agreed.")
+    agreed_text: str | None = Field(description="The text that was agreed with that line.")
+    agreed_round: int | None = Field(description="The Round that first put the agreed proposal.")
     unconfirmed: tuple[str, ...] = Field(description="Who does not back an agreement that was declared by hand.")
-    positions: dict[str, str | None] = Field(description="Name to the words of the proposal that it backs.")
+    positions: dict[str, str | None] = Field(description="Name to the line of the proposal that it backs.")
+    standing: tuple[Standing, ...] = Field(description="Each proposal that is backed now, the oldest first.")
+    backing: dict[int, Proposal | None] = Field(description="What accepting each Round would back.")
+    fresh_starts: tuple[int, ...] = Field(
+        description="Where every position was cleared, by a Note, a drop or a reopening: indexes into messages."
+    )
+    deadlock_points: str | None = Field(description="The words of the last Round, if its stance is Deadlock.")
+    open_questions: tuple[Question, ...] = Field(description="Questions for the user with no Note after them.")
+    earlier_endings: tuple[Ending, ...]
+    ended_after: int | None = Field(description="How many messages stand before the end; null while it is active.")
+    document: Document | None
+    settings: Settings
     started: str | None
     background: str
     messages: tuple[Message, ...] = Field(description="The finished ones.")
+    unfinished: tuple[Message, ...] = Field(description="Those with no marker after them. They do not count.")
     warnings: tuple[LineWarning, ...]
-
-    settings: dict[str, str] = Field(exclude=True)
-    """The last value of each key. A per-name key is stored as `key:folded name`."""
-    unfinished: tuple[Message, ...] = Field(exclude=True)
-    cut_short: bool = Field(exclude=True)
-    """Whether the first unfinished message was one of our appends, so that no marker will ever follow it."""
-    known: frozenset[str] = Field(exclude=True)
-    """The folded names that can head a remark."""
-    proposals: dict[str, Proposal] = Field(exclude=True)
-    """Every proposal so far, by its `stance.wording`."""
-    backing: dict[int, Proposal | None] = Field(exclude=True)
-    """What accepting each Round would back."""
-    notes: tuple[int, ...] = Field(exclude=True)
-    """Indexes into `messages`."""
-    spoke: dict[str, int] = Field(exclude=True)
-    """Folded name to the index of its latest Intro or Round."""
-    argued: frozenset[str] = Field(exclude=True)
-    """Folded names that have had a Round since the start or the last reopening."""
-    afresh: int = Field(exclude=True)
-    """Positions count from this message on: the start, the last Note or the last reopening."""
-    interrupted: dict[int, str] = Field(exclude=True)
-    """Whose turn each Note came in, by its index."""
-    least_limit: int = Field(exclude=True)
-    """The lowest limit that leaves agreement possible after the last join, Note or reopening."""
-    end_line: int | None = Field(exclude=True)
-    """The line of the last end marker, while one is in force."""
-    lines: int = Field(exclude=True)
-    head: bytes | None = Field(exclude=True)
-    """The whole file, until it has a marker or a message."""
-    gap: str = Field(exclude=True)
-    """What an append must begin with to stand apart from the last line."""
-    open_fence: bool = Field(exclude=True)
-    """Whether a code fence that was never closed could still be closed by the next append."""
 
     @property
     def over(self) -> bool:
         return self.state != "active"
+
+    @property
+    def counted_from(self) -> int:
+        """The index of the first message whose stance still counts."""
+        return self.fresh_starts[-1] if self.fresh_starts else 0

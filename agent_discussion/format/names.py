@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from ..errors import InputError
-from .model import NEXT, USER
 
+NEXT = "NEXT"
+USER = "user"
 MAX_NAME = 64
 
 

@@ -1,21 +1,35 @@
-"""The stance line of a Round, through whatever decoration a model gave it."""
+"""The lines of a message that have a meaning: its stance and its question, through whatever decoration they have."""
 
 import re
 import unicodedata
 
-from . import syntax
+from . import fences, syntax
 from .escape import one_line
-from .model import Stance
+from .model import EXTERNAL, Stance
 
-_STANCE = re.compile(syntax.INDENT + syntax.STANCE, re.IGNORECASE)
-_ROUND = re.compile(r"[*_`]*+(?:round)?+[\s#]*+([0-9]{1,9}+)[*_`.!。\s]*+", re.IGNORECASE)
-# What a model writes on a line that it has no use for. Two of these are no agreement, and one is no deadlock.
-_NOTHING = re.compile(
-    r"[\W_]*+(?:(?:none|n/a|not yet|not applicable|nothing|tbd|unchanged|(?:the )?+same)"
-    r"(?: yet| so far| for now| at this \w++| as \w++(?: \w++)?+)?+"
-    r"(?: ?[—–(].*+| - .*+|[\W_]*+)|as (?:before|above)\W*+)?+|<[^<>]*+>",
-    re.IGNORECASE,
+_STANCE = re.compile(syntax.INDENT + syntax.STANCE, syntax.FLAGS)
+_QUESTION = re.compile(rf"^{syntax.INDENT}{syntax.QUESTION}", syntax.FLAGS)
+_ROUND_ALONE = re.compile(
+    r"""[*_`]*+ (?:round)?+ [\s#]*+ ([0-9]{1,9}+) [*_`.!。\s]*+    # **Round 2**.""",
+    syntax.FLAGS,
 )
+# A seat is asked what it means. A by-hand writer cannot be, so a line that it plainly had no use for is no stance.
+_PLACEHOLDER = re.compile(
+    r"""[\W_]*+ (?:
+        (?: none | n/a | not[ ]yet | not[ ]applicable | nothing | tbd | unchanged | (?:the[ ])?+same )
+        (?: [ ]yet | [ ]so[ ]far | [ ]for[ ]now | [ ]at[ ]this[ ]\w++ | [ ]as[ ]\w++(?:[ ]\w++)?+ )?+
+        (?: [ ]?[—–(].*+ | [ ]-[ ].*+ | [\W_]*+ )          # None so far (we are close)
+      | as[ ](?:before|above) \W*+
+    )?+
+    | <[^<>]*+>                                            # <the decision, in one sentence>
+    """,
+    syntax.FLAGS,
+)
+
+
+def is_model_seat(record: str | None) -> bool:
+    """Whether a `seat` setting is that of a model which this package runs, and not a person or an open agent."""
+    return record not in (None, EXTERNAL, "human")
 
 
 def split_last_line(text: str) -> tuple[str, str]:
@@ -26,22 +40,27 @@ def split_last_line(text: str) -> tuple[str, str]:
     return before, last
 
 
-def read_stance(line: str) -> Stance | None:
+def read_stance(line: str, *, literally: bool = False) -> Stance | None:
+    """Unless it is read `literally`, a line such as `Proposal: none` is no stance."""
     match = _STANCE.match(line)
     if not match:
         return None
-    words = _undecorated(match)
-    word = match["word"].lower()
-    if is_placeholder(words) or (word != "proposal" and wording(words).lower() == "no"):
+    words, keyword = _undecorated(match), match["word"].lower()
+    if not wording(words):
         return None
-    if word.startswith("accept"):
-        number = _ROUND.fullmatch(words)
-        return Stance(kind="accepts", text=words, round=int(number[1]) if number else None)
-    return Stance(kind="proposal" if word == "proposal" else "deadlock", text=words, round=None)
+    says_no = keyword != "proposal" and wording(words).lower() == "no"
+    if not literally and (says_no or is_placeholder(words)):
+        return None
+    if keyword == "proposal":
+        return Stance(kind="proposal", text=words)
+    if keyword.startswith("deadlock"):
+        return Stance(kind="deadlock", text=words)
+    number = _ROUND_ALONE.fullmatch(words)
+    return Stance(kind="accepts", text=words, round=int(number[1]) if number else None)
 
 
 def is_placeholder(words: str) -> bool:
-    return _NOTHING.fullmatch(words) is not None
+    return _PLACEHOLDER.fullmatch(words) is not None
 
 
 def _undecorated(match: re.Match[str]) -> str:
@@ -60,5 +79,13 @@ def _undecorated(match: re.Match[str]) -> str:
 
 
 def wording(words: str) -> str:
-    """Two proposals are the same if this is. Letter case counts, because `rm -r` is not `rm -R` everywhere."""
+    """Two lines are the same if this is. Letter case counts, because `rm -r` is not `rm -R` everywhere."""
     return unicodedata.normalize("NFC", one_line(words)).removesuffix(".")
+
+
+def read_question(text: str) -> str | None:
+    """What a message asks the user. Several such lines are joined, so that none goes unheard."""
+    if "uestion for" not in text.lower():
+        return None
+    questions = (match["question"].strip().removesuffix("**") for match in _QUESTION.finditer(fences.blanked(text)))
+    return " ".join(filter(None, questions)) or None

@@ -5,23 +5,40 @@ from dataclasses import dataclass
 from typing import Literal
 
 from . import syntax
-from .model import NEXT
-from .names import is_name, same
+from .names import NEXT, is_name, same
 
 _LINE = re.compile(
-    rf"\n{syntax.INDENT}(?:{syntax.BEFORE_MARKER}(?:{syntax.TURN}|{syntax.END_OPEN}(?P<after>[:：]|\](?!\()))"
-    rf"|{syntax.SETTING}|{syntax.FENCE}|{syntax.HEADING}"
-    r"|\*\*(?P<misnamed>[^*(\n]{1,64}+)\((?:Intro|Round[ ]\d++)\):\*\*"
-    r"|\*\*(?P<user>user)(?::\*\*|\*\*:))",
+    rf"""\n {syntax.INDENT} (?:
+        {syntax.BEFORE_MARKER} (?:
+            {syntax.TURN}
+          | {syntax.END_OPEN} (?P<after> [:：] | \](?!\() )                           # but not the link [Agreed](…)
+        )
+      | {syntax.SETTING}
+      | {syntax.FENCE}
+      | {syntax.TEXT_TAG}
+      | {syntax.HEADING}
+      | \*\* (?P<misnamed> [^*(\n]{{1,64}}+ ) \( (?:Intro|Round[ ]\d++) \) :\*\*    # **Claude Code (Intro):**
+      | \*\* (?P<user> user ) (?: :\*\* | \*\*: )                                    # **user:**
+    )""",
     syntax.FLAGS,
 )
 _GLUED_HEADING = re.compile(rf"[ ]?{syntax.HEADING}", syntax.FLAGS)
 _INLINE_REACH = 130
+# Each is also the name of a group in `_LINE`.
+_SIMPLE_KINDS: tuple[Literal["end", "fence", "tag", "misnamed", "user"], ...] = (
+    "end",
+    "fence",
+    "tag",
+    "misnamed",
+    "user",
+)
 
 
 @dataclass(slots=True)
 class Token:
-    kind: Literal["turn", "inline turn", "end", "setting", "heading", "user", "misnamed", "fence"]
+    """A line that is syntax, unless what stands around it says otherwise."""
+
+    kind: Literal["turn", "inline turn", "end", "setting", "tag", "heading", "user", "misnamed", "fence"]
     match: re.Match[str]
 
     @property
@@ -60,9 +77,10 @@ def _scan(text: str) -> list[Token]:
     def inline_turn_before(end: int) -> None:
         start = tokens[-1].match.end() if tokens else 0
         end = start + len(text[start:end].rstrip(syntax.RULE_CHARACTERS))
-        if text.find("]", max(start, end - 5), end) >= 0 and (
-            match := syntax.INLINE_TURN.search(text, max(start, end - _INLINE_REACH), end)
-        ):
+        if text.find("]", max(start, end - 5), end) < 0:
+            return
+        match = syntax.INLINE_TURN.search(text, max(start, end - _INLINE_REACH), end)
+        if match:
             tokens.append(Token("inline turn", match))
 
     for match in _LINE.finditer(text):
@@ -71,14 +89,16 @@ def _scan(text: str) -> list[Token]:
             # One writer left no line feed after its marker, and the next began with none.
             if glued := _GLUED_HEADING.match(text, match.end()):
                 tokens.append(Token("heading", glued))
-        elif match["end"] or match["fence"]:
-            tokens.append(Token("end" if match["end"] else "fence", match))
-        elif match["misnamed"] or match["user"]:
-            tokens.append(Token("user" if match["user"] else "misnamed", match))
-        elif match["key"] or is_name(match["name"]):
-            if match["key"] or match["bold"] or match["hash"]:
-                inline_turn_before(match.start())
-            tokens.append(Token("setting" if match["key"] else "heading", match))
+        elif match["key"]:
+            inline_turn_before(match.start())
+            tokens.append(Token("setting", match))
+        elif match["name"]:
+            if is_name(match["name"]):
+                if match["bold"] or match["hash"]:
+                    inline_turn_before(match.start())
+                tokens.append(Token("heading", match))
+        else:
+            tokens.append(Token(next(kind for kind in _SIMPLE_KINDS if match[kind]), match))
     inline_turn_before(len(text))
     return tokens
 
@@ -109,6 +129,6 @@ def _closable(tokens: list[Token]) -> tuple[set[int], int]:
             ):
                 longest = {"`": 0, "~": 0}
                 last_barrier = max(last_barrier, index)
-        if token.kind != "setting":
+        if token.kind not in ("setting", "tag"):
             following = token
     return closable, last_barrier

@@ -10,16 +10,17 @@ from io import FileIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from .. import rules
+from ..discussion import order, rules
+from ..discussion.snapshot import Snapshot
 from ..errors import InputError, StorageError
-from ..format.model import MAX_FILE_BYTES, Discussion
+from ..format.model import MAX_FILE_BYTES
 from .follower import TOO_LARGE, Follower
 from .side import SideFolder, explained
 
 if TYPE_CHECKING:
     from .lock import Lock
 
-Decide = Callable[[Discussion], str]
+Decide = Callable[[Snapshot], str]
 LOCK_PATIENCE = 20.0
 REWRITE_WINDOW = 0.25
 """Seconds between a by-hand writer's reading the file and writing all of it back, over whatever came between."""
@@ -49,7 +50,7 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def read(self) -> Discussion:
+    def read(self) -> Snapshot:
         return self._follower.read()
 
     def quiet_for(self) -> float:
@@ -58,11 +59,11 @@ class Store:
 
     def watch(self, changed: Callable[[], None]) -> AbstractContextManager[None]:
         """Call `changed`, from another thread, whenever `read` may give something new."""
-        from .watcher import watching
+        from .changes import watching
 
         return watching(self.path, self._follower.is_behind, changed)
 
-    def append(self, decide: Decide) -> Discussion:
+    def append(self, decide: Decide) -> Snapshot:
         """Lock, read, decide, write and read back. `decide` may be called again.
 
         An unfinished message is repaired first, and `decide` sees the discussion as it will be after that.
@@ -85,12 +86,12 @@ class Store:
                 self._pause(0.05)
                 continue
             self._flush()
-            if confirmed and not any(rules.has_turn(before, name) for name in rules.by_hand(before)):
+            if confirmed and not any(order.has_turn(before, name) for name in order.by_hand(before)):
                 break
             if self._survives(data, earlier[:size]):
                 after = after if confirmed else self.read()
                 break
-        if rules.by_hand(after):
+        if order.by_hand(after):
             self._nudger = threading.Thread(target=self._nudge, args=(size + len(data),), daemon=True)
             self._nudger.start()
         return after
@@ -132,20 +133,20 @@ class Store:
         finally:
             lock.release()
 
-    def _plan(self, decide: Decide, d: Discussion) -> bytes | None:
+    def _plan(self, decide: Decide, d: Snapshot) -> bytes | None:
         """What to append. None if someone may be half way through writing, so that nothing can be appended yet."""
         if self._follower.in_doubt:
             return None
         repair = rules.repair(d)
-        text = decide(self._follower.parser.copy().feed((d.gap + repair).encode()) if repair else d)
-        if text and not isinstance(text, rules.Completion):
-            text = d.gap + (repair + "\n" if repair else "") + text
+        text = decide(self._follower.parser.copy().feed((d.file_end.gap + repair).encode()) if repair else d)
+        if text and not isinstance(text, rules.Continuation):
+            text = d.file_end.gap + (repair + "\n" if repair else "") + text
         elif repair:
-            text = d.gap + repair
+            text = d.file_end.gap + repair
         data = text.encode(errors="surrogateescape")
         if data and len(self._follower.data) + len(data) > MAX_FILE_BYTES:
             raise InputError(f"{self.name} is full. {TOO_LARGE}")
-        return None if data and rules.awaits_marker(d) and self.quiet_for() < rules.MARKER_GRACE else data
+        return None if data and order.awaits_marker(d) and self.quiet_for() < order.MARKER_GRACE else data
 
     def _write(self, data: bytes) -> None:
         with FileIO(self.path, "a") as file:

@@ -9,9 +9,10 @@ from collections.abc import Callable
 from io import FileIO
 from pathlib import Path
 
+from ..discussion.parser import Parser
+from ..discussion.snapshot import Snapshot
 from ..errors import InputError, StorageError
-from ..format.model import MAX_FILE_BYTES, Discussion
-from ..state import Parser
+from ..format.model import MAX_FILE_BYTES
 from .side import SideFolder, explained
 
 Stamp = tuple[int, int, int, int]
@@ -56,7 +57,7 @@ class Follower:
         with contextlib.suppress(OSError):
             os.link(self._path, self._path)
 
-    def read(self) -> Discussion:
+    def read(self) -> Snapshot:
         with self.mutex:
             if self.is_behind():
                 with explained(self._path):

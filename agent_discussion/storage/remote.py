@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from ..discussion.parser import parse
+from ..discussion.snapshot import Snapshot
 from ..errors import DiscussionError, InputError
-from ..format.model import Discussion
 from ..format.names import fold
-from ..state import parse
 from .file import Decide, Store
 from .git import Away, Branch
 from .lock import exclusive
@@ -39,17 +39,17 @@ class RemoteStore(Store):
         self._busy = threading.Lock()
         self._failure: DiscussionError | None = None
 
-    def read(self) -> Discussion:
+    def read(self) -> Snapshot:
         if self._failure:
             raise self._failure
         if not self._synced:
             self._persistently(lambda: True, publish=False)
         return super().read()
 
-    def append(self, decide: Decide) -> Discussion:
+    def append(self, decide: Decide) -> Snapshot:
         unconfirmed: str | None = None
 
-        def attempt() -> Discussion | None:
+        def attempt() -> Snapshot | None:
             nonlocal unconfirmed
             # A push can succeed and its answer be lost.
             if unconfirmed and self._tip and self._branch.holds(self._tip, unconfirmed):

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from ..format.escape import visible
 from ..format.model import Discussion, Message
-from ..roundtable import reading
-from ..roundtable.record import Roundtable
+from ..roundtable import replies as reading
+from ..roundtable.history import Roundtable
 from . import summary
-from .course import Course, Option, argument, phrases
+from .story import Course, Option, argument, phrases
 
 _INLINE = re.compile(r"[\\`*\[<#|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 # In a quotation, emphasis and lists are left to work. Code spans are matched only to be passed over.
@@ -86,7 +86,7 @@ def _cases(course: Course) -> Iterator[str]:
         if step.option and step.option.number not in told:
             yield "" if told else "## Pros and Cons of the Options"
             told.add(step.option.number)
-            yield f"### {step.option.letter}: {_text(step.option.proposal.text)}"
+            yield f"### {step.option.letter}: {_text(step.option.proposal.title)}"
             yield from _case(course, step.message, "The case")
             if following and following.message.speaker != step.message.speaker:
                 if following.option is None:
@@ -143,7 +143,7 @@ def _opening(d: Discussion, status: str, role: str, people: Iterable[str]) -> It
 
 def _listed(option: Option) -> str:
     proposal = option.proposal
-    return f"* {option.letter}: {_text(proposal.text)} ({_text(proposal.speaker)}, Round {proposal.round})"
+    return f"* {option.letter}: {_text(proposal.title)} ({_text(proposal.speaker)}, Round {proposal.round})"
 
 
 def _last_words(course: Course, names: Iterable[str]) -> Iterator[str]:

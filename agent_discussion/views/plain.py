@@ -6,7 +6,7 @@ import sys
 import time
 from typing import TextIO
 
-from .. import prompts
+from ..discussion import quoting
 from ..events import Event
 from ..format.escape import visible
 from ..format.model import Discussion
@@ -34,7 +34,7 @@ class Plain(View):
 
     def show(self, event: Event) -> None:
         if event.message:
-            write("\n" + prompts.quoted(event.message, self._known | {fold(event.name)}).rstrip() + "\n")
+            write("\n" + quoting.quoted(event.message, self._known | {fold(event.name)}).rstrip() + "\n")
         elif event.discussion:
             self._show_turn(event.discussion)
         elif event.usage and (self.total.output_tokens is not None or self.total.cost is not None):
@@ -53,7 +53,7 @@ class Plain(View):
         write(f"\n{summary.outcome(d)}")
 
     def _show_turn(self, d: Discussion) -> None:
-        self._known = d.known
+        self._known = frozenset(map(fold, (*d.participants, *d.dropped)))
         elsewhere = d.topic and d.kind == "discussion" and d.turn and not find(d.turn, self._seats)
         waiting = summary.waiting_for(d) if elsewhere else ""
         if waiting and waiting != self._waiting:

@@ -5,7 +5,7 @@ import json
 from pydantic import TypeAdapter
 
 from ..format.model import Discussion
-from ..roundtable.record import Roundtable
+from ..roundtable.history import Roundtable
 
 
 def schema() -> dict[str, object]:

@@ -3,13 +3,13 @@
 import json
 from typing import TYPE_CHECKING
 
-from .. import rules
 from ..events import Usage
 from ..format.escape import UNSAFE
-from ..format.model import NEXT, Discussion
+from ..format.model import Discussion
+from ..format.names import NEXT
 
 if TYPE_CHECKING:
-    from ..roundtable.record import Roundtable
+    from ..roundtable.history import Roundtable
 
 STAGES = {
     "motion": "Framing the motion",
@@ -24,7 +24,7 @@ def status(d: Discussion) -> "Discussion | Roundtable":
     """The model that `status --json` prints."""
     if d.kind == "discussion":
         return d
-    from ..roundtable.record import Roundtable
+    from ..roundtable.history import Roundtable
 
     return Roundtable.of(d)
 
@@ -47,10 +47,7 @@ def outcome(d: Discussion) -> str:
     else:
         lines = [f"DEADLOCKED after Round {d.round}." if d.state == "deadlocked" else f"CLOSED after Round {d.round}."]
     if d.state != "agreed":
-        lines += [
-            f"  {', '.join(backers)}: {proposal.text} (Round {proposal.round})"
-            for proposal, backers in rules.standing(d)
-        ]
+        lines += [f"  {', '.join(s.backers)}: {s.proposal.title} (Round {s.proposal.round})" for s in d.standing]
         if d.round and (undecided := [name for name, words in d.positions.items() if words is None]):
             lines.append(f"  Undecided: {', '.join(undecided)}")
     if d.unconfirmed:

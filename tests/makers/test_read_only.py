@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from agent_discussion.privacy import SECRETS
+from agent_discussion.project.gate import Gate
 
 from .seats import ask_once, seat
 from .standin import calls_then
@@ -100,9 +100,9 @@ def test_excluded_files_can_be_neither_read_nor_searched(name, maker, world):
     files = ("discussion.md", "plans/a.txt", "data/old/b.csv", "my notes (1).txt", "deep/c.private")
     for file in files:
         put(world.project / file, f"{SECRET}-excluded")
-    hidden = (*SECRETS, "/discussion.md", "plans/", "data/*.csv", "my notes (1).txt", "*.private")
+    hidden = ("/discussion.md", "plans/", "data/*.csv", "my notes (1).txt", "*.private")
     calls = [*(maker.read(world.project / file) for file in files), maker.search(SECRET, world.project)]
     world.standin.script = calls_then([*calls, maker.read(world.project / "notes.txt")])
-    assert ask_once(seat(name, world, hidden=hidden)).text == "Done."
+    assert ask_once(seat(name, world, narrowed_gate=Gate(world.project).excluding(hidden))).text == "Done."
     assert leaks(world) == set()
     assert (PUBLIC in "".join(world.standin.received)) == maker.READS

@@ -9,10 +9,10 @@ from dataclasses import replace
 from typing import Any, Self
 
 from ...errors import InputError, SeatError
+from ...project.tools import Project
 from ..base import Probe, Reply, Setup, Show
 from ..child import Child, version_of
-from ..kept import Json, Kept
-from ..reading import Project
+from ..persistent import Json, Kept
 from . import permissions, server
 from .link import Link
 from .makers import MAKERS
@@ -64,7 +64,7 @@ class Acp(Kept):
 
     async def launch(self) -> Child:
         if self.reads:
-            self._server = server.Server(Project(self.setup.cwd.resolve(), self.setup.hidden), self.private)
+            self._server = server.Server(Project(self.setup.gate), self.private)
         servers = {server.NAME: self._server.command} if self._server else {}
         launch = self._maker.launch(self.setup, Place(self.private, self.empty, servers))
         for path, text in launch.files.items():

@@ -8,8 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ...errors import SeatError
-from ..kept import Json
-from ..trouble import is_passing, reported
+from ..failures import is_passing, reported
+from ..persistent import Json
 
 if TYPE_CHECKING:
     from acp.connection import Connection

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ...privacy import is_hidden
 from ..base import Setup
 from . import server
 
@@ -29,7 +28,7 @@ def allows(call: Mapping[str, Any], setup: Setup) -> bool:
 
 
 def _is_open_file(path: Path, setup: Setup) -> bool:
-    return path.is_absolute() and path.is_file() and not is_hidden(path, setup.cwd, setup.hidden)
+    return path.is_absolute() and path.is_file() and setup.gate.allows(path)
 
 
 def choose(options: list[dict[str, Any]], allowed: bool) -> dict[str, Any]:

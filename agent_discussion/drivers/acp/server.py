@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..reading import TOOLS, Project, Unreadable
+from ...project.gate import Gate
+from ...project.tools import TOOLS, Project, Unreadable
 
 NAME = "discussion"
 TOOL_NAMES = tuple(str(tool["name"]) for tool in TOOLS)
@@ -20,7 +21,7 @@ class Server:
     """The driver's side. The two processes share only `folder`."""
 
     def __init__(self, project: Project, folder: Path) -> None:
-        (folder / _PROJECT).write_text(json.dumps([str(project.root), project.hidden]))
+        (folder / _PROJECT).write_text(project.gate.to_json())
         self._journal = folder / _JOURNAL
         self._journal.write_bytes(b"")
         self._reported = 0
@@ -62,8 +63,7 @@ def _respond(project: Project, journal: Path, method: str, params: dict[str, Any
 
 
 def main(folder: str) -> None:
-    root, hidden = json.loads(Path(folder, _PROJECT).read_text())
-    project = Project(Path(root), tuple(hidden))
+    project = Project(Gate.from_json(Path(folder, _PROJECT).read_text()))
     for line in sys.stdin.buffer:
         message = json.loads(line)
         if "id" in message and "method" in message:

@@ -8,8 +8,8 @@ from typing import Any
 
 from ...errors import SeatError
 from ..base import Reply, Setup, Show
-from ..kept import Json
-from ..trouble import MAX_REPLY_CHARACTERS, is_passing, reported, stopped_early, too_long
+from ..failures import MAX_REPLY_CHARACTERS, is_passing, reported, stopped_early, too_long
+from ..persistent import Json
 from . import permissions
 from .makers.base import Maker
 

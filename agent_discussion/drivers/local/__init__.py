@@ -19,6 +19,10 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
 class Local(Driver):
+    """A small model that chooses its stance first, and then writes a sentence at a time."""
+
+    states_stance_deliberately = True
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._model = _locate(setup)

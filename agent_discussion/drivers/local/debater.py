@@ -15,7 +15,7 @@ _STUCK_AFTER = 3
 class Debater:
     def __init__(self, voice: Voice, request: Request, d: Discussion) -> None:
         self._voice, self._request, self._d = voice, request, d
-        self._notes = " ".join(d.messages[index].text for index in d.notes)
+        self._notes = " ".join(message.text for message in d.messages if message.kind == "note")
         self._view = request.perspective or ""
         parts = {"Background": d.background, "Files": request.context, "Rule": self._notes, "Your view": self._view}
         self._briefing = "\n".join(f"{label}: {text}" for label, text in parts.items() if text)
@@ -66,7 +66,7 @@ class Debater:
         await self._voice.say(prompt, self._d.words, earlier, given=f"{self._d.topic} {plan}")
 
     async def _choose(self) -> str:
-        voice, side = self._voice, self._request.side
+        voice, side = self._voice, self._request.place_among_alike
         listed = await voice.likeliest(questions.options(self._d.topic), questions.TWO_OPTIONS)
         options = [line[len("1. ") :] for line in listed.split("\n")]
         current = [await self._as_proposed(option, options) for option in options]
@@ -113,7 +113,7 @@ class Debater:
         return f"Proposal: {plan}"
 
     def _stuck(self, name: str, plan: str) -> bool:
-        counted = [m for m in self._d.messages[self._d.afresh :] if m.kind == "round" and same(m.speaker, name)]
+        counted = [m for m in self._d.messages[self._d.counted_from :] if m.kind == "round" and same(m.speaker, name)]
         return [self._backed(message) for message in counted[-_STUCK_AFTER:]] == [plan] * _STUCK_AFTER
 
     def _rounds_of(self, name: str) -> list[Message]:
@@ -121,7 +121,7 @@ class Debater:
 
     def _backed(self, message: Message) -> str | None:
         proposal = self._d.backing.get(message.round or 0)
-        return proposal.text if proposal else None
+        return proposal.title if proposal else None
 
     def _point(self, message: Message) -> str:
         """A local seat leads with its reason. Anyone else's may stand anywhere."""

@@ -9,13 +9,14 @@ from typing import Any
 
 from rich.text import Text
 
+from ...actions.discussion_file import DiscussionFile
 from ...drivers.base import Request
 from ...errors import DiscussionError
 from ...events import Event, Listener
-from ...format.model import USER, Discussion, Message
-from ...room import Room, together
+from ...format.model import Discussion, Message
+from ...format.names import USER
+from ...runner.live_file import LiveFile, together
 from ...storage import Store
-from ...turns import DiscussionFile
 from ..base import View
 from .editor import TALLEST, Editor
 from .paint import WIDEST, Painter
@@ -89,7 +90,7 @@ class Live(View):
             self._answer(True)
 
     async def during(self, work: Callable[[], Coroutine[Any, Any, Discussion]]) -> Discussion:
-        d = self._store.read()
+        d = self._store.read().plain
 
         async def attend() -> None:
             nonlocal d
@@ -117,7 +118,7 @@ class Live(View):
             await reopened
 
         self._editor.intervene(True)
-        await together([answered()], [Room(self._store, self).follow()])
+        await together([answered()], [LiveFile(self._store, self).follow()])
         self._editor.intervene(False)
         if reopened.result():
             self(Event("notice", text=f"Reopened, up to Round {self._store.read().limit}."))

@@ -14,10 +14,10 @@ from rich.text import Text
 from rich.theme import Theme
 
 from ...format.escape import one_line, visible
-from ...format.model import USER, Discussion, Message
-from ...format.names import fold
+from ...format.model import Discussion, Message
+from ...format.names import USER, fold
 from .. import markup, summary
-from ..course import argument, backs, brief, phrases
+from ..story import argument, backs, brief, phrases
 
 WIDEST = 100
 """Longer lines are hard to read, however wide the terminal."""
@@ -139,7 +139,7 @@ class Painter:
             accepted = backs(message, d) if stance.kind == "accepts" else None
             sign = {"proposal": "◆", "accepts": "✓" if accepted else "?", "deadlock": "×"}[stance.kind]
             lead = f"Accepts Round {stance.round}: " if accepted else f"{stance.kind.title()}: "
-            quoted = brief(accepted.text) if accepted else stance.text
+            quoted = brief(accepted.title) if accepted else stance.text
             said = Text.assemble((lead, f"bold {self.colour(name)}"), words(quoted))
             lines += self.lines(said, Text("  "), Text(f"{sign} ", self.colour(name)))
         return [*lines, ""]

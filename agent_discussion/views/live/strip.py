@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 from rich.text import Text
 
-from ... import rules
 from ...events import Event, Usage
-from ...format.model import NEXT, Discussion, Proposal
-from ...format.names import find
-from ...roundtable.record import CHAIR, Roundtable
+from ...format.model import Discussion, Proposal
+from ...format.names import NEXT, find
+from ...roundtable.history import CHAIR, Roundtable
 from .. import summary
 from .paint import Painter, plain, words
 
@@ -31,8 +30,12 @@ class _Activity:
 
 def acceptable(d: Discussion) -> list[Proposal]:
     """What a person is offered: the proposals that stand, then some of the others, the latest first."""
-    standing = [entry.proposal for entry in rules.standing(d)]
-    others = [proposal for proposal in list(d.proposals.values())[-MOST_OFFERED:] if proposal not in standing]
+    standing = [entry.proposal for entry in d.standing]
+    others = [
+        proposal
+        for proposal in list(dict.fromkeys(filter(None, d.backing.values())))[-MOST_OFFERED:]
+        if proposal not in standing
+    ]
     offered = [proposal for proposal in reversed([*others, *standing]) if d.backing.get(proposal.round) == proposal]
     return offered[:MOST_OFFERED]
 
@@ -111,13 +114,13 @@ class Strip:
         return lines
 
     def _proposals(self, d: Discussion, writer: str | None) -> list[str]:
-        backers = dict(rules.standing(d))
-        offered = acceptable(d) if writer and not rules.owes_intro(d, writer) else []
+        backers = {entry.proposal: entry.backers for entry in d.standing}
+        offered = acceptable(d) if writer and any(message.speaker == writer for message in d.messages) else []
         lines = []
         for proposal in sorted({*backers, *offered}, key=lambda proposal: proposal.round):
             who = self._paint.names(backers[proposal]) if proposal in backers else Text("nobody now", "dim")
             lead = Text.assemble((f"Round {proposal.round}", "bold"), (" backed by ", "dim"), who, ": ")
-            said = lead + words(proposal.text[: 4 * self._paint.width])
+            said = lead + words(proposal.title[: 4 * self._paint.width])
             said.truncate((4 if writer else 2) * (self._paint.width - 8), overflow="ellipsis")
             sign = Text("◆ " if proposal in backers else "◇ ", self._paint.colour(proposal.speaker))
             lines += self._paint.lines(said, Text("  "), sign)

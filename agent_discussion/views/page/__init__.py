@@ -5,9 +5,9 @@ from importlib.resources import files
 from string import ascii_uppercase
 
 from ...format.model import Discussion, Message
-from ...roundtable.record import Roundtable
+from ...roundtable.history import Roundtable
 from .. import markup, summary
-from ..course import Course, argument, brief
+from ..story import Course, argument, brief
 from . import pictures
 from .pieces import People, badge, text, words
 
@@ -91,7 +91,7 @@ def _message(message: Message, course: Course, people: People, lettering: list[s
     stance, option, footer = message.stance, course.option(message), ""
     if stance and option:
         verb = "Proposes" if stance.kind == "proposal" else f"Accepts Round {stance.round}"
-        quoted = stance.text if stance.kind == "proposal" else brief(option.proposal.text)
+        quoted = stance.text if stance.kind == "proposal" else brief(option.proposal.title)
         footer = f"{badge(option)}<span><b>{verb}:</b> {words(quoted)}</span>"
     elif stance:
         verb = "Deadlock" if stance.kind == "deadlock" else "Backs nothing; wrote that it accepts"

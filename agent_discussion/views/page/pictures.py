@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from ...format.model import MAX_PARTICIPANTS, Discussion
 from ...format.names import fold, same
-from ...roundtable.record import Roundtable, TableSeat
-from ..course import Course, Option, Step
+from ...roundtable.history import Roundtable, TableSeat
+from ..story import Course, Option, Step
 from .pieces import People, badge, hue, text, words
 
 BAND = 13
@@ -93,7 +93,7 @@ def legend(options: Sequence[Option], people: People, chosen: Option | None = No
         origin = " · ".join(filter(None, [f"{text(proposal.speaker)}, Round {proposal.round}", fate]))
         yield (
             f'<p class="option{" chosen" * (option is chosen)}">{badge(option)}'
-            f'<span dir="auto">{words(proposal.text)} <small>{origin}</small></span></p>'
+            f'<span dir="auto">{words(proposal.title)} <small>{origin}</small></span></p>'
         )
 
 

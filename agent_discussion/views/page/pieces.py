@@ -6,7 +6,7 @@ from html import escape
 from ...format.escape import visible
 from ...format.model import EXTERNAL, Discussion, without_fingerprint
 from ...format.names import fold
-from ..course import Option, phrases
+from ..story import Option, phrases
 
 HUES = 6
 """How many `who-N` and `option-N` classes the style sheet has."""
@@ -38,7 +38,7 @@ class People:
 
     def driver(self, name: str) -> str:
         """What speaks for `name`, unless its name says so."""
-        driver = without_fingerprint(self._settings.get(f"seat:{fold(name)}", ""))
+        driver = without_fingerprint(self._settings.seat(name) or "")
         return "" if driver in (name, EXTERNAL) else driver[:80]
 
     def listed(self, names: Iterable[str]) -> str:

@@ -1,0 +1,54 @@
+"""Copies the skills to where agents' hosts look for them."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from .. import drivers
+from ..errors import InputError
+from ..storage.side import explained
+
+_STAMP = re.compile(r"\n<!-- agent-discussion install-skills: (\w+) -->\n*\Z")
+
+
+def _source() -> Path:
+    """In a wheel the skills are inside the package; in a checkout they are where they are written."""
+    package = Path(__file__).parent.parent
+    return shipped if (shipped := package / "skill_files").is_dir() else package.parent / "protocol" / "skills"
+
+
+def _fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def install(hosts: Sequence[str], *, user: bool) -> Iterator[str]:
+    """Says what it does. Each copy ends with its own fingerprint, by which an older release is told from an edit."""
+    if unknown := [host for host in hosts if host.lower() not in drivers.MAKERS]:
+        raise InputError(f"There is no host called {unknown[0]!r}. The hosts are: {', '.join(drivers.MAKERS)}.")
+    chosen = [host.lower() for host in hosts] or list(filter(drivers.is_installed, drivers.MAKERS))
+    if not chosen:
+        raise InputError(f"No host is on the PATH. Name yours with --host: {', '.join(drivers.MAKERS)}.")
+    root = Path.home() if user else Path.cwd()
+    own_folders = {"claude": ".claude"} | ({"antigravity": ".gemini/config"} if user else {})
+    for folder in dict.fromkeys(own_folders.get(host, ".agents") for host in chosen):
+        for skill in sorted(path for path in _source().rglob("*") if path.is_file()):
+            yield _copy(skill.read_text("utf-8"), root / folder / "skills" / skill.relative_to(_source()))
+
+
+def _copy(text: str, target: Path) -> str:
+    with explained(target):
+        if target.exists() or target.is_symlink():
+            present = target.read_text("utf-8-sig", "replace")
+            stamp = _STAMP.search(present)
+            body = present[: stamp.start()] if stamp else present
+            if body == text:
+                return f"Up to date: {target}"
+            if not stamp or stamp[1] != _fingerprint(body):
+                return f"Left alone, because it was changed: {target} (delete it to get this version)"
+        target.parent.mkdir(parents=True, exist_ok=True)
+        stamped = (
+            f"\n<!-- agent-discussion install-skills: {_fingerprint(text)} -->\n" if target.suffix == ".md" else ""
+        )
+        target.write_text(text + stamped, "utf-8", newline="\n")
+    return f"Wrote {target}"

@@ -1,0 +1,12 @@
+"""The rules of a discussion. Everything here is a pure function of the file: no I/O, no clock and no model.
+
+`parser` reads a file into a `Snapshot`, by giving each entry to the `History`. The other modules answer questions about
+a snapshot, or give the text to append to it:
+
+- Whose turn is it? `order`. Who writes side by side, and what does each see? `steps` and `sight`.
+- What does a Round back? `proposals`. Is it over? `ending`. How many Rounds are left? `limits`.
+- What is appended for a join, a post, a Note, a drop or a reopening? `rules`.
+- What is a seat asked? `prompts`. What is an open agent told? `open_agent`.
+- What does a seat's reply hold? `cleaning`, `replies` and `texts`. Must it be asked what it meant? `read_back`.
+- What is the outcome, for someone who must act on it? `result`.
+"""

@@ -1,0 +1,26 @@
+"""How many Rounds a discussion may have, and how long a text may be."""
+
+from ..format.model import Document
+from ..format.settings import MAX_ROUNDS, Settings
+from ..format.words import count_words
+
+FIRST_FINAL_ROUND = 3
+DEFAULT_TEXT_WORDS = 800
+MAX_NOTE_CHARACTERS = 60_000
+"""For all Notes together, because every one of them is in every prompt."""
+
+
+def fair_limit(highest_round: int, participants: int) -> int:
+    """The lowest limit under which agreement is still possible: a Round for each participant, and one more."""
+    return min(highest_round + participants + 1, MAX_ROUNDS)
+
+
+def limit_after_drop(highest_round: int, participants: int, drafting: int) -> int:
+    """As `fair_limit`, once the Rounds that are being drafted side by side are in."""
+    return fair_limit(highest_round + max(0, drafting - 1), participants)
+
+
+def text_words(settings: Settings, document: Document | None) -> int:
+    if settings.text_words:
+        return settings.text_words
+    return max(DEFAULT_TEXT_WORDS, count_words(document.text) * 4 // 3 if document else 0)

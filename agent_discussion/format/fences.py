@@ -1,0 +1,45 @@
+"""Code fences within one text."""
+
+import re
+from collections.abc import Iterator
+
+from . import syntax
+
+_FENCE = re.compile(rf"^{syntax.INDENT}{syntax.FENCE}", syntax.FLAGS)
+
+
+def blocks(text: str) -> Iterator[tuple[int, int | None]]:
+    """Where each fenced block starts and ends. The last has no end if it is never closed."""
+    if "```" not in text and "~~~" not in text:
+        return
+    opener = None
+    for fence in _FENCE.finditer(text):
+        if opener is None:
+            opener = fence
+        elif syntax.closes(fence, opener):
+            yield opener.start(), fence.end()
+            opener = None
+    if opener:
+        yield opener.start(), None
+
+
+def first_unclosed(text: str) -> int:
+    """Where a fence opens that is never closed, or else the length of the text."""
+    return next((start for start, end in blocks(text) if end is None), len(text))
+
+
+def blanked(text: str) -> str:
+    """The text with spaces in place of its closed blocks, so that every other character keeps its place."""
+    pieces, position = [], 0
+    for start, end in blocks(text):
+        if end is not None:
+            pieces += [text[position:start], " " * (end - start)]
+            position = end
+    return "".join([*pieces, text[position:]])
+
+
+def around(text: str, language: str = "") -> str:
+    """The text in a fence that it cannot close."""
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest_run + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
