@@ -1,0 +1,205 @@
+"""What a discussion came to: the decision or each position, and what is left open. Pure."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..format import fences, names
+from ..format.model import Discussion, Ending, Message
+from ..format.stance import read_question, split_last_line
+
+_USUAL_STATUSES = ("active", "agreed", "deadlocked", "closed")
+
+
+class Item(NamedTuple):
+    """Some words, and whose they are, such as `ada (Round 3)`."""
+
+    source: str
+    words: str
+
+    @classmethod
+    def said_in(cls, message: Message, words: str) -> "Item":
+        return cls(f"{message.speaker} ({message.label})", words)
+
+
+class Section(NamedTuple):
+    """A part of the result, which each view lays out in its own way: a proposal's text, or a list."""
+
+    heading: str
+    items: Sequence[Item] = ()
+    text: str | None = None
+
+
+def brief(d: Discussion) -> str:
+    """The whole result, for someone who has not read the discussion."""
+    return laid_out(f"{outcome(d)}\nThe question: {d.topic}", sections(d))
+
+
+def laid_out(opening: str, parts: Iterable[Section]) -> str:
+    """Texts are fenced and items are indented, so that nothing in them can pass for a part of the brief."""
+    lines = [opening]
+    for section in parts:
+        lines += ["", f"{section.heading}:"]
+        if section.text is not None:
+            lines += ["", fences.around(section.text)]
+        for item in section.items:
+            first, *rest = item.words.split("\n")
+            lines += [f"- {item.source}: {first}", *(f"  {line}".rstrip() for line in rest)]
+    return "\n".join(lines)
+
+
+def sections(d: Discussion) -> list[Section]:
+    """All of the result that `outcome` leaves out."""
+    words = [
+        Section("Unresolved points", unresolved(d)),
+        Section("What each backer said", last_words(d, backers(d))),
+        Section("What those who did not confirm it last said", last_words(d, d.unconfirmed)),
+        Section("What those who were dropped last said", last_words(d, d.dropped)),
+        Section("The user's Notes, which bound everyone", _whole(binding_notes(d))),
+    ]
+    return [*texts(d), *(section for section in words if section.items), *loose_ends(d)]
+
+
+def texts(d: Discussion) -> list[Section]:
+    """The agreed text, or else the text of each position."""
+    if d.state == "agreed":
+        return [] if d.agreed_text is None else [Section(_agreed_text_heading(d), text=d.agreed_text)]
+    return [
+        Section(
+            f"The text of Round {held.proposal.round}, backed by {', '.join(held.backers)}", text=held.proposal.text
+        )
+        for held in d.standing
+        if held.proposal.text is not None
+    ]
+
+
+def loose_ends(d: Discussion) -> list[Section]:
+    """What the file holds that the outcome does not settle."""
+    later_messages = () if d.ended_after is None else d.messages[d.ended_after :]
+    endings = [Item(f"Ending {number}", ending_in_words(ending)) for number, ending in enumerate(d.earlier_endings, 1)]
+    questions = [Item(f"{asked.speaker} ({asked.label})", asked.text) for asked in d.open_questions]
+    found = [
+        Section("How it ended before it was reopened", endings),
+        Section("Notes added after the end", _whole(later for later in later_messages if later.kind == "note")),
+        Section("Not counted, because no marker follows", _whole(d.unfinished)),
+        Section("Open questions for the user", questions),
+    ]
+    return [section for section in found if section.items]
+
+
+def outcome(d: Discussion) -> str:
+    """How it stands, in a few lines and without the texts."""
+    lines = [_headline(d)]
+    if d.state == "agreed":
+        labelled = {"Backed by": backers(d), "Declared or let stand by": assenters(d)}
+    else:
+        lines += _positions(d)
+        labelled = {}
+    labelled |= {"Not confirmed by": list(d.unconfirmed), "Dropped": list(d.dropped)}
+    lines += [f"{label}: {', '.join(people)}" for label, people in labelled.items() if people]
+    if unusual_status(d):
+        lines.append(f"The file is marked: {unusual_status(d)}")
+    return "\n".join(lines)
+
+
+def waiting_for(d: Discussion) -> str:
+    if d.turn != names.NEXT:
+        return f"Waiting for {d.turn}."
+    if len(d.participants) < 2:
+        return "Waiting for another participant: nobody has joined yet."
+    return "Waiting for anyone."
+
+
+def ending_in_words(ending: Ending) -> str:
+    if ending.state != "agreed":
+        return f"{ending.state.upper()} after Round {ending.round}."
+    if ending.summary:
+        return f"AGREED in Round {ending.round}: {ending.summary}"
+    return f"AGREED in Round {ending.round}, with no summary."
+
+
+def backers(d: Discussion) -> list[str]:
+    """Those whose last stance is the agreed proposal."""
+    return [name for held in d.standing if held.proposal.round == d.agreed_round for name in held.backers]
+
+
+def assenters(d: Discussion) -> list[str]:
+    """Those who declared an agreement by hand, or let it stand, with no stance that says so."""
+    if d.state != "agreed":
+        return []
+    accounted_for = {*backers(d), *d.unconfirmed}
+    return [name for name in d.participants if name not in accounted_for]
+
+
+def undecided(d: Discussion) -> list[str]:
+    return [name for name, position in d.positions.items() if position is None]
+
+
+def unusual_status(d: Discussion) -> str | None:
+    """A word such as `superseded`, which someone put in the file to say more than that it is over."""
+    status = d.settings.status
+    return status if status and status.lower() not in _USUAL_STATUSES else None
+
+
+def last_words(d: Discussion, people: Iterable[str]) -> list[Item]:
+    """What each of these argued in its latest Round."""
+    latest = {names.fold(message.speaker): message for message in d.messages if message.kind == "round"}
+    rounds = [latest[names.fold(name)] for name in people if names.fold(name) in latest]
+    return [Item.said_in(message, argument(message)) for message in rounds if argument(message)]
+
+
+def unresolved(d: Discussion) -> list[Item]:
+    """What a deadlock left open: the words of its Deadlock line, or else a by-hand writer's last message."""
+    spoken = [message for message in d.messages[: d.ended_after] if message.kind != "note"]
+    rounds = [message for message in spoken if message.kind == "round"]
+    if d.state != "deadlocked" or not rounds:
+        return []
+    if d.deadlock_points:
+        return [Item.said_in(rounds[-1], d.deadlock_points)]
+    last = spoken[-1]
+    return [Item.said_in(last, last.text)] if d.settings.seat(last.speaker) is None and last.text else []
+
+
+def binding_notes(d: Discussion) -> list[Message]:
+    return [message for message in d.messages[: d.ended_after] if message.kind == "note"]
+
+
+def argument(message: Message) -> str:
+    """A message without its stance and its question, which the views show apart."""
+    text = split_last_line(message.text)[0].rstrip() if message.stance else message.text
+    if message.question is None:
+        return text
+    return "\n".join(line for line in text.split("\n") if not _is_part_of(message.question, line)).strip()
+
+
+def _is_part_of(question: str, line: str) -> bool:
+    asked = read_question(line)
+    return asked is not None and asked in question
+
+
+def _whole(messages: Iterable[Message]) -> list[Item]:
+    items = []
+    for message in messages:
+        text = "" if message.proposed_text is None else f"\n\n{fences.around(message.proposed_text)}"
+        items.append(Item.said_in(message, message.text + text))
+    return items
+
+
+def _headline(d: Discussion) -> str:
+    if d.state == "active":
+        return f"Round {d.round} of {d.limit}. {waiting_for(d)}"
+    return ending_in_words(Ending(state=d.state, summary=d.summary, round=d.round, messages=len(d.messages)))
+
+
+def _positions(d: Discussion) -> list[str]:
+    lines = [f"  {', '.join(held.backers)}: {held.proposal.title} (Round {held.proposal.round})" for held in d.standing]
+    if d.round and undecided(d):
+        lines.append(f"  Undecided: {', '.join(undecided(d))}")
+    return lines
+
+
+def _agreed_text_heading(d: Discussion) -> str:
+    if d.document is None:
+        return "The agreed text"
+    if d.agreed_text == d.document.text:
+        return f"The agreed text, which is {d.document.source.path} as it is"
+    return f"The agreed text, which replaces {d.document.source.path}"
