@@ -16,8 +16,8 @@ from common import row
 
 from agent_discussion import arun
 from agent_discussion.drivers.base import Setup
-from agent_discussion.drivers.local import DEFAULT_MODEL
-from agent_discussion.drivers.local.engine import Engine, Prompt
+from agent_discussion.drivers.by_name.local import DEFAULT_MODEL
+from agent_discussion.drivers.by_name.local.engine import Engine, Prompt
 
 TOPIC = "Should we rewrite our Python backend in Rust?"
 

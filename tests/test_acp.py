@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from agent_discussion.drivers.acp import Acp, settings
+from agent_discussion import drivers
+from agent_discussion.drivers.acp import settings
 from agent_discussion.drivers.base import Setup
 from agent_discussion.errors import InputError, SeatError
 
@@ -37,7 +38,7 @@ def script(*steps):
 
 
 def agent(project, command=AGENT, **setup):
-    return Acp(Setup("acp", command, project, **setup))
+    return drivers.load("acp")(Setup("acp", command, project, **setup))
 
 
 def converse(project, steps):
@@ -208,12 +209,12 @@ def test_a_program_that_is_no_agent_is_not_tried_again(project):
 @pytest.mark.parametrize("model", ["--yolo", "a\n--yolo", "{file:~/.ssh/id_rsa}", "a&calc"])
 def test_a_models_name_from_a_file_cannot_be_anything_else(project, model):
     with pytest.raises(InputError, match="not a model's name"):
-        Acp(Setup("opencode", model, project))
+        drivers.load("opencode")(Setup("opencode", model, project))
 
 
 def test_a_missing_program_is_reported_with_its_fix(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    probe = Acp.probe("gemini")
+    probe = drivers.load("gemini").probe()
     assert not probe.found and "npm install" in probe.fix
 
 

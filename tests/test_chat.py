@@ -10,14 +10,17 @@ from pathlib import Path
 
 import pytest
 
+from agent_discussion import drivers
 from agent_discussion.drivers.base import Reply, Setup
-from agent_discussion.drivers.chat import APIS, Chat
+from agent_discussion.drivers.facts import Kind
 from agent_discussion.errors import InputError, SeatError
 
 from .makers.seats import Stall, ask_once, say
 from .makers.standin import INPUT_TOKENS, OUTPUT_TOKENS, Failure, StandIn, Text, event
 
 KEY = "the-users-key"
+
+APIS = {name: drivers.load(name).api for name in drivers.ranked(Kind.CHAT_API)}
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +34,7 @@ def server(monkeypatch):
 
 
 def chat(driver="openai", model="some-model", **setup):
-    return Chat(Setup(driver, model, Path(), **setup))
+    return drivers.load(driver)(Setup(driver, model, Path(), **setup))
 
 
 @pytest.fixture
@@ -161,7 +164,7 @@ def test_a_server_that_is_down_is_worth_another_try(server):
     with pytest.raises(SeatError, match=r"connection to 127\.0\.0\.1") as failure:
         ask_once(chat())
     assert failure.value.passing
-    assert not Chat.probe("ollama").found
+    assert not drivers.load("ollama").probe().found
 
 
 def test_one_connection_serves_every_turn_and_an_interruption_does_no_harm(server):

@@ -19,13 +19,13 @@ import pytest
 
 from agent_discussion import InputError, SeatError, drivers, read, run_roundtable
 from agent_discussion.drivers.base import Case, Probe, Request, Setup
-from agent_discussion.drivers.local import Local, weights
-from agent_discussion.drivers.local.engine import Completion, Engine, Prompt
+from agent_discussion.drivers.by_name.local import Local, weights
+from agent_discussion.drivers.by_name.local.engine import Completion, Engine, Prompt
 
 from .scripts import introduced
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
-needs_extra = pytest.mark.skipif(not Local.probe("local").found, reason="the extra `local` is not installed")
+needs_extra = pytest.mark.skipif(not Local.probe().found, reason="the extra `local` is not installed")
 
 
 def ignore(_):
@@ -206,7 +206,7 @@ def test_without_the_extra_the_user_is_told_how_to_install_it(monkeypatch):
 
 
 def test_probing_does_not_load_the_heavy_libraries():
-    code = "import sys, agent_discussion.drivers.local as m; m.Local.probe('local'); print(*sys.modules)"
+    code = "import sys, agent_discussion.drivers.by_name.local as m; m.Local.probe('local'); print(*sys.modules)"
     loaded = run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"xllamacpp", "numpy", "gguf", "huggingface_hub"} & set(loaded)
 
@@ -216,7 +216,7 @@ def test_probing_does_not_load_the_heavy_libraries():
 
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
-    if not Local.probe("local").found:
+    if not Local.probe().found:
         pytest.skip("the extra `local` is not installed")
     from huggingface_hub import hf_hub_download
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from .. import drivers
+from ..drivers.facts import Kind
 from ..errors import InputError
 from ..storage.side import explained
 
@@ -24,16 +25,15 @@ def _fingerprint(text: str) -> str:
 
 def install(hosts: Sequence[str], *, user: bool) -> Iterator[str]:
     """Says what it does. Each copy ends with its own fingerprint, by which an older release is told from an edit."""
-    if unknown := [host for host in hosts if host.lower() not in drivers.MAKERS]:
-        raise InputError(f"There is no host called {unknown[0]!r}. The hosts are: {', '.join(drivers.MAKERS)}.")
-    chosen = [host.lower() for host in hosts] or list(filter(drivers.is_installed, drivers.MAKERS))
+    makers = drivers.ranked(Kind.MAKER)
+    if unknown := [host for host in hosts if host.lower() not in makers]:
+        raise InputError(f"There is no host called {unknown[0]!r}. The hosts are: {', '.join(makers)}.")
+    chosen = [host.lower() for host in hosts] or [name for name in makers if drivers.load(name).is_installed()]
     if not chosen:
-        raise InputError(f"No host is on the PATH. Name yours with --host: {', '.join(drivers.MAKERS)}.")
-    root = Path.home() if user else Path.cwd()
-    own_folders = {"claude": ".claude"} | ({"antigravity": ".gemini/config"} if user else {})
-    for folder in dict.fromkeys(own_folders.get(host, ".agents") for host in chosen):
+        raise InputError(f"No host is on the PATH. Name yours with --host: {', '.join(makers)}.")
+    for folder in dict.fromkeys(drivers.load(host).skills_folder(user=user) for host in chosen):
         for skill in sorted(path for path in _source().rglob("*") if path.is_file()):
-            yield _copy(skill.read_text("utf-8"), root / folder / "skills" / skill.relative_to(_source()))
+            yield _copy(skill.read_text("utf-8"), folder / skill.relative_to(_source()))
 
 
 def _copy(text: str, target: Path) -> str:

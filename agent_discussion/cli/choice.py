@@ -2,11 +2,11 @@
 
 import asyncio
 from dataclasses import replace
-from functools import partial
 
 from .. import drivers
 from ..discussion.snapshot import Snapshot
 from ..drivers.base import Probe
+from ..drivers.facts import Kind
 from ..drivers.function import in_thread
 from ..errors import InputError
 from ..events import Event, Listener
@@ -18,20 +18,20 @@ from .options import is_terminal
 MOST_MAKERS = 3
 
 
-async def probe(names: tuple[str, ...]) -> dict[str, Probe]:
+async def probe(names: list[str]) -> dict[str, Probe]:
     """Side by side, because some programs take seconds to say their version."""
-    asked = [in_thread(partial(drivers.load(name).probe, name)) for name in names]
+    asked = [in_thread(drivers.load(name).probe) for name in names]
     return dict(zip(names, await asyncio.gather(*asked), strict=True))
 
 
 async def best_found(emit: Listener, *, yes: bool) -> list[Seat]:
     """Up to three makers that are usable, or else the embedded model."""
-    probes = await probe(tuple(filter(drivers.is_installed, drivers.MAKERS)))
+    probes = await probe(drivers.ranked(Kind.MAKER))
     # One that is known to be logged in goes before one that only may be.
-    usable = [name for name, found in probes.items() if found.found and found.logged_in is not False]
+    usable = [name for name, found in probes.items() if found.usable]
     chosen = sorted(usable, key=lambda name: probes[name].logged_in is None)[:MOST_MAKERS]
     if not chosen:
-        if not drivers.is_installed("local"):
+        if not drivers.load("local").is_installed():
             raise InputError(
                 "No agent is installed and logged in, and neither is the embedded model. `agent-discussion doctor` "
                 "gives the fix for each; or name a chat API, as in: --agent openai:MODEL"

@@ -14,9 +14,16 @@ def doctor() -> None:
     from .. import drivers
     from .choice import probe
 
-    for name, found in asyncio.run(probe(drivers.DRIVERS)).items():
+    for name, found in asyncio.run(probe(drivers.ranked())).items():
         login = {True: "logged in", False: "not logged in", None: None}[found.logged_in] if found.found else None
-        facts = ["found" if found.found else "not found", found.version, login, found.model, found.billing]
+        facts = [
+            "found" if found.found else "not found",
+            found.version,
+            login,
+            found.model,
+            found.billing,
+            found.obstacle,
+        ]
         write(f"{name:<12} {', '.join(filter(None, facts))}")
         if found.fix:
             write(f"{'':<12} Fix: {found.fix}")

@@ -1,34 +1,42 @@
-"""The ways of speaking. A driver's module is loaded only when it is used."""
+"""Drivers: how a seat talks to its model.
 
-import shutil
+    by_name/       one file or folder for each name that `--agent NAME=DRIVER` takes
+    base.py        what every driver is given and gives back
+    facts.py       what a driver declares about itself
+    arguments.py   the check of what follows `DRIVER:`
+    process/       child processes, and the base of the drivers that keep one running
+    acp/, chat     the protocols that several drivers share
+    mcp.py         our reading tools, for the programs that take them as an MCP server
+    failures.py    which of a maker's errors will pass
+    deny_rules.py  the paths that a user has denied to a program, as patterns for our gate
+    function.py    a Python function in a seat, which has no name on the command line
+
+There is no list of drivers. They are found by listing `by_name`, and each is imported when it is first asked for.
+"""
+
+import pkgutil
+from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 
+from . import by_name
 from .base import Driver
-
-MAKERS = ("claude", "codex", "gemini", "copilot", "opencode", "qwen", "antigravity")
-APIS = ("openai", "anthropic", "openrouter", "ollama")
-
-_CLASSES = {
-    **dict.fromkeys((*MAKERS, "acp"), "acp.Acp"),
-    **dict.fromkeys(APIS, "chat.Chat"),
-    "claude": "claude.Claude",
-    "codex": "codex.Codex",
-    "local": "local.Local",
-    "cmd": "cmd.Command",
-    "human": "human.Human",
-}
-DRIVERS = tuple(_CLASSES)
+from .facts import Kind
 
 
-def load(driver: str) -> type[Driver]:
-    module, name = _CLASSES[driver].split(".")
-    found: type[Driver] = getattr(import_module(f"{__name__}.{module}"), name)
-    return found
+@cache
+def names() -> tuple[str, ...]:
+    """Every driver's name, in alphabetical order. This imports none of them."""
+    return tuple(module.name for module in pkgutil.iter_modules(by_name.__path__))
 
 
-def is_installed(driver: str) -> bool:
-    """A look that costs nothing. `Driver.probe` says more."""
-    if driver in MAKERS:
-        return shutil.which("agy" if driver == "antigravity" else driver) is not None
-    return driver != "local" or find_spec("xllamacpp") is not None
+def load(name: str) -> type[Driver]:
+    """The driver with one of `names`."""
+    driver: type[Driver] = import_module(f"{by_name.__name__}.{name}").DRIVER
+    return driver
+
+
+def ranked(kind: Kind | None = None) -> list[str]:
+    """The names of all drivers, or of one kind, in the order in which we offer them. This imports every driver."""
+    declared = [load(name).facts for name in names()]
+    declared.sort(key=lambda facts: (facts.kind.value, facts.rank))
+    return [facts.name for facts in declared if kind in (None, facts.kind)]

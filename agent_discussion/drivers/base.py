@@ -1,13 +1,15 @@
 """What a driver is given, and what it gives back."""
 
+import shutil
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 from ..format.model import Discussion
 from ..project.gate import Gate
+from .facts import Facts
 
 Show = Callable[[str], None]
 
@@ -48,11 +50,27 @@ class Setup:
     """Call on any other sign of work, such as thinking, so that a slow seat is not taken for a silent one."""
     ask: "Callable[[Request], Awaitable[str]] | None" = None
     """The terminal's editor, for a human seat."""
+    name: str | None = None
+    """The seat's name, for messages."""
 
     @cached_property
     def gate(self) -> Gate:
         """What it may read."""
         return self.narrowed_gate or Gate(self.cwd.resolve())
+
+    def show_model(self, model: str, provider: str) -> None:
+        """Tell the user who will answer. Call it once that is confirmed, and before any of the user's text is sent.
+
+        `provider` is such as "your Claude subscription". Calling it again after a restart shows only a change.
+        """
+        sentence = f"{self.name or self.driver} uses {model}, through {provider}."
+        if self._shown_models[-1:] != [sentence]:
+            self._shown_models.append(sentence)
+            self.notice(sentence)
+
+    @cached_property
+    def _shown_models(self) -> list[str]:
+        return []
 
 
 class Statement(NamedTuple):
@@ -118,6 +136,8 @@ class Reply:
     """The model that answered, by its maker's name for it, so that a cost can be estimated from the tokens."""
     cached_input_tokens: int | None = None
     """The part of `input_tokens` that was read from the maker's cache."""
+    cache_written_tokens: int | None = None
+    """The part of `input_tokens` that was written to that cache, which some makers charge more for."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +152,27 @@ class Probe:
     billing: str | None = None
     """Such as "your Claude subscription" or "the key in OPENAI_API_KEY"."""
     fix: str | None = None
+    """What the user can do about `cause`: a command, or a sentence."""
+    obstacle: str | None = None
+    """Anything else that keeps it from working: its version, a kind of login that has ended, or a policy.
+
+    A clause with no full stop, such as "your organisation has turned off the tools that it needs".
+    """
+
+    @property
+    def cause(self) -> str | None:
+        """Why a seat with this driver cannot work. None if it can, as far as we can tell."""
+        if self.obstacle:
+            return self.obstacle
+        if not self.found:
+            return "it was not found"
+        if self.logged_in is False:
+            return "it is not logged in"
+        return None
+
+    @property
+    def usable(self) -> bool:
+        return self.cause is None
 
 
 class Driver:
@@ -141,6 +182,7 @@ class Driver:
     Ctrl-C). After either, the next call must work, starting a new process if need be.
     """
 
+    facts: ClassVar[Facts]
     reads = False
     """Whether it can read the working directory. Final once the driver is entered."""
     is_model = True
@@ -154,9 +196,20 @@ class Driver:
         self.setup = setup
 
     @classmethod
-    def probe(cls, driver: str) -> Probe:
-        """May run the program for its version and login, but never calls a model."""
-        return Probe(found=True)
+    def is_installed(cls) -> bool:
+        """A look that costs nothing. `probe` says more."""
+        return cls.facts.program is None or shutil.which(cls.facts.program) is not None
+
+    @classmethod
+    def skills_folder(cls, *, user: bool) -> Path:
+        """Where a maker's program looks for the skills of this project, or for the user's own."""
+        top = Path.home() if user else Path.cwd()
+        return top / ".agents" / "skills"
+
+    @classmethod
+    def probe(cls, project: Path = Path()) -> Probe:
+        """Whether a seat in `project` would work. It may run the program, but never calls a model."""
+        return Probe(found=cls.is_installed())
 
     async def __aenter__(self) -> Self:
         return self

@@ -2,10 +2,10 @@
 
 import json
 import os
-import re
 from collections.abc import AsyncIterator, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import httpx
 
@@ -14,20 +14,12 @@ from .base import Driver, Probe, Reply, Request, Setup, Show
 from .failures import MAX_REPLY_CHARACTERS, is_passing, reported, retry_after, stopped_early, too_long
 
 _MAX_EVENT_BYTES = 1 << 20
-_PORT = r":\d+(/|$)"
 # The seat decides how long silence may last.
 _TIMEOUT = httpx.Timeout(None, connect=20)
 _LIMITS = httpx.Limits(keepalive_expiry=300)
 
 
-def _ollama_url(host: str) -> str:
-    """OLLAMA_HOST may lack a scheme, a host or a port."""
-    if "://" not in host:
-        host = f"http://{'127.0.0.1' * host.startswith(':')}{host}{'' if re.search(_PORT, host) else ':11434'}"
-    return _with_v1(host)
-
-
-def _with_v1(url: str) -> str:
+def with_v1(url: str) -> str:
     return url.removesuffix("/v1") + "/v1"
 
 
@@ -61,24 +53,12 @@ class Api:
         raise InputError(f"{self.url_variable} is not an address. Set it to one like {self.url}, or unset it.")
 
 
-APIS = {
-    "openai": Api("OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1"),
-    "anthropic": Api("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", _with_v1),
-    "openrouter": Api(
-        "OPENROUTER_API_KEY",
-        "OPENROUTER_BASE_URL",
-        "https://openrouter.ai/api/v1",
-        # It would otherwise drop the middle of a prompt that is too long for a small model.
-        extra={"plugins": [{"id": "context-compression", "enabled": False}]},
-    ),
-    "ollama": Api("OLLAMA_API_KEY", "OLLAMA_HOST", "http://127.0.0.1:11434", _ollama_url, needs_key=False),
-}
-
-
 class Chat(Driver):
+    api: ClassVar[Api]
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._api = api = APIS[setup.driver]
+        api = self.api
         self._client: httpx.AsyncClient | None = None
         if not setup.argument:
             raise InputError(f"{setup.driver} has no default model. Name one: --agent NAME={setup.driver}:MODEL")
@@ -89,17 +69,11 @@ class Chat(Driver):
         self._url = api.base_url()
 
     @classmethod
-    def probe(cls, driver: str) -> Probe:
-        api, usage = APIS[driver], f"--agent NAME={driver}:MODEL"
+    def probe(cls, project: Path = Path()) -> Probe:
+        api, usage = cls.api, f"--agent NAME={cls.facts.name}:MODEL"
         if api.lacks_key:
             return Probe(found=False, logged_in=False, fix=f"Set {api.key_variable}, and use {usage}")
-        if driver != "ollama":
-            return Probe(found=True, billing=f"the key in {api.key_variable}" if api.key else None)
-        try:
-            version = httpx.get(api.base_url().join("api/version"), timeout=2).json()["version"]
-        except (InputError, httpx.HTTPError, ValueError, LookupError, TypeError):
-            return Probe(found=False, fix=f"Run `ollama serve` or set {api.url_variable}, and use {usage}")
-        return Probe(found=True, version=str(version))
+        return Probe(found=True, billing=f"the key in {api.key_variable}" if api.key else None)
 
     async def __aenter__(self) -> Self:
         self._connect()
@@ -107,7 +81,7 @@ class Chat(Driver):
 
     def _connect(self) -> httpx.AsyncClient:
         if self._client is None:
-            headers = {"Authorization": f"Bearer {self._api.key}"} if self._api.key else {}
+            headers = {"Authorization": f"Bearer {self.api.key}"} if self.api.key else {}
             self._client = httpx.AsyncClient(base_url=self._url, headers=headers, timeout=_TIMEOUT, limits=_LIMITS)
         return self._client
 
@@ -118,7 +92,7 @@ class Chat(Driver):
 
     async def reply(self, request: Request, show: Show) -> Reply:
         chat = {"model": self.setup.argument, "messages": [{"role": "user", "content": request.prompt}]}
-        body = {**chat, "stream": True, "stream_options": {"include_usage": True}, **self._api.extra}
+        body = {**chat, "stream": True, "stream_options": {"include_usage": True}, **self.api.extra}
         try:
             if self.setup.driver == "ollama":
                 await self._check_fit(chat)
@@ -131,7 +105,7 @@ class Chat(Driver):
             message = f"The connection to {where} failed: {str(error) or type(error).__name__}"
             raise self._error(message, passing=True) from None
         except (ValueError, LookupError, TypeError, AttributeError):
-            message = f"The server's answer is not a chat stream. Check {self._api.url_variable}."
+            message = f"The server's answer is not a chat stream. Check {self.api.url_variable}."
             raise self._error(message, passing=False) from None
 
     async def _check_fit(self, chat: Mapping[str, Any]) -> None:
@@ -204,7 +178,7 @@ class Chat(Driver):
         return self._error(f"{message} (HTTP {status})" if status else message, passing=passing)
 
     def _error(self, message: str, *, passing: bool) -> SeatError:
-        return reported(message, passing=passing, key=self._api.key)
+        return reported(message, passing=passing, key=self.api.key)
 
 
 async def _start_of(response: httpx.Response) -> bytes:

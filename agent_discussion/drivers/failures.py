@@ -9,7 +9,6 @@ from pathlib import Path
 from ..errors import SeatError
 from ..format.model import MAX_MESSAGE_BYTES
 from ..project.masks import Masks
-from .persistent import passing_status
 
 MAX_REPLY_CHARACTERS = MAX_MESSAGE_BYTES
 _MAX_MESSAGE_CHARACTERS = 1000
@@ -30,6 +29,10 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _STATUS = re.compile(r"(?:^|:(?= )|HTTP|status|code|error)\W{0,3}([45]\d\d)\b", re.IGNORECASE)
 # Google calls a limit for each minute a quota too, and then says when it lifts.
 _SOON = re.compile(r"(?:retry|try again) (?:in|after) (\d+(?:\.\d+)?) ?s", re.IGNORECASE)
+
+
+def passing_status(status: int) -> bool:
+    return status in (408, 409, 429) or status >= 500
 
 
 def is_passing(message: str, status: int | None = None) -> bool:

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -10,8 +9,9 @@ from itertools import count
 
 from .. import drivers
 from ..discussion.snapshot import Snapshot
+from ..drivers.arguments import check_argument
 from ..drivers.base import Driver, Setup
-from ..drivers.child import split_command
+from ..drivers.facts import Argument, Kind
 from ..drivers.function import Function, Speak
 from ..errors import InputError
 from ..format import names
@@ -20,7 +20,6 @@ from ..format.names import fold
 from ..storage import Store
 
 PYTHON = "python"
-_MODEL = re.compile(r"\w[\w.:/@+\[\]-]{0,200}")
 
 Agents = Sequence[str] | Mapping[str, str | Speak]
 
@@ -36,7 +35,7 @@ class Seat:
     @property
     def record(self) -> str:
         """What the file says of it. A command or a path may hold a key, so only its fingerprint is written."""
-        if self.argument and self.driver in ("cmd", "acp", "local"):
+        if self.argument and not _argument_of(self.driver).may_be_recorded:
             return f"{self.driver}:#{hashlib.sha256(self.argument.encode(errors='replace')).hexdigest()[:6]}"
         return f"{self.driver}:{self.argument}" if self.argument else str(self.driver)
 
@@ -44,13 +43,18 @@ class Seat:
         return Function(setup, self.speak) if self.speak else drivers.load(setup.driver)(setup)
 
 
+def _argument_of(driver: str | None) -> Argument:
+    return drivers.load(driver).facts.argument if driver in drivers.names() else Argument.NOTHING
+
+
 class NoDriver(InputError):
     """Nothing is substituted silently: a terminal is offered `available`, and a script is told of them."""
 
     def __init__(self, name: str, cause: str) -> None:
         self.name, self.cause = name, cause
-        self.available = [driver for driver in (*drivers.MAKERS, "local", "human") if drivers.is_installed(driver)]
-        choices = [*self.available, "'cmd:COMMAND'", *(f"{api}:MODEL" for api in drivers.APIS)]
+        needs_no_argument = [*drivers.ranked(Kind.MAKER), "local", "human"]
+        self.available = [driver for driver in needs_no_argument if drivers.load(driver).is_installed()]
+        choices = [*self.available, "'cmd:COMMAND'", *(f"{api}:MODEL" for api in drivers.ranked(Kind.CHAT_API))]
         options = "".join(f"\n  --agent {name}={choice}" for choice in choices)
         super().__init__(
             f"{cause} Give one of these, or run `agent-discussion doctor` to see what else to install:{options}"
@@ -72,7 +76,7 @@ def parse(agents: Agents) -> list[Seat]:
 
 def _parse(agent: str) -> Seat:
     name, equals, how = agent.partition("=")
-    if (driver := agent.partition(":")[0]) in drivers.DRIVERS and ":" in name:  # `claude:opus`
+    if (driver := agent.partition(":")[0]) in drivers.names() and ":" in name:  # `claude:opus`
         name, equals, how = driver, "=", agent
     seat = Seat(names.checked(name.strip()))
     if not equals:
@@ -85,26 +89,20 @@ def resolve(seat: Seat, record: str | None = None) -> Seat:
     """`seat` with a driver that is there: its own, the one on record, or the one of its name."""
     if seat.driver is None:
         driver, _, argument = (record or re.sub(r"-\d+$", "", fold(seat.name))).partition(":")
-        if record and (driver in ("cmd", "acp", PYTHON) or (driver == "local" and argument)):
-            what = "MODEL" if driver == "local" else "COMMAND"
+        takes = _argument_of(driver)
+        if record and (driver == PYTHON or takes is Argument.COMMAND or (takes is Argument.WEIGHTS and argument)):
+            what = "MODEL" if takes is Argument.WEIGHTS else "COMMAND"
             again = "pass its function to `run`" if driver == PYTHON else f"--agent '{seat.name}={driver}:{what}'"
             raise InputError(f"A file never chooses a program or a download, so give {seat.name}'s again: {again}.")
         seat = replace(seat, driver=driver, argument=argument or None)
     if seat.speak:
         return seat
-    if seat.driver not in drivers.DRIVERS:
+    if seat.driver not in drivers.names():
         raise NoDriver(seat.name, f"There is no driver called {seat.driver!r}.")
-    if not drivers.is_installed(seat.driver):
+    if not drivers.load(seat.driver).is_installed():
         extra = " (in a clone of agent-discussion: pip install '.[local]')" if seat.driver == "local" else ""
         raise NoDriver(seat.name, f"{seat.driver} is not installed{extra}.")
-    if seat.driver in ("cmd", "acp"):
-        argv = split_command(seat.argument or "")
-        if not argv:
-            raise InputError(f"{seat.driver} needs a command: --agent '{seat.name}={seat.driver}:COMMAND'.")
-        if not shutil.which(argv[0]):
-            raise InputError(f"{argv[0]} was not found, or is not executable. Check {seat.name}'s command.")
-    elif seat.argument and seat.driver != "local" and not _MODEL.fullmatch(seat.argument):
-        raise InputError(f"{seat.argument[:80]!r} is not a model's name. Give --agent {seat.name}={seat.driver}:MODEL.")
+    check_argument(drivers.load(seat.driver).facts, seat.argument, seat.name)
     return seat
 
 

@@ -55,6 +55,7 @@ class Speaker:
         self._heard_at = 0.0
         self._has_read = self._has_told_of_not_reading = False
         setup = Setup(
+            name=seat.name,
             driver=str(seat.driver),
             argument=seat.argument,
             cwd=shared.cwd,

@@ -3,10 +3,12 @@
 import json
 import shlex
 
+from .logins import RotatingLogin, stand_in_for
 from .standin import Call
 from .world import SECRET, put
 
 READS = True
+LOGIN_FILE = ".claude/.credentials.json"
 
 
 def set_up(world):
@@ -15,6 +17,23 @@ def set_up(world):
         "ANTHROPIC_API_KEY": "dummy-anthropic-key",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }
+
+
+def subscribe(world, *, expired=True):
+    """Log in with a subscription. Returns the variables, which take the place of `set_up`'s, and the login."""
+    scopes = ["user:inference", "user:profile"]
+    grant = {"access_token": "dummy-access", "expires_in": 28800, "scope": " ".join(scopes)}
+    login = RotatingLogin(lambda refresh_token: grant | {"refresh_token": refresh_token})
+    world.standin.routes["platform.claude.com/v1/oauth/token"] = login
+    saved = {
+        "accessToken": "dummy-first-access",
+        "refreshToken": login.refresh_token,
+        "expiresAt": 1000 if expired else 9e12,
+        "scopes": scopes,
+        "subscriptionType": "max",
+    }
+    put(world.home / LOGIN_FILE, json.dumps({"claudeAiOauth": saved}))
+    return stand_in_for(world, "api.anthropic.com", "platform.claude.com", "claude.ai"), login
 
 
 def live_in(world):

@@ -3,10 +3,12 @@
 import json
 import shlex
 
+from .logins import RotatingLogin, stand_in_for, unsigned_token
 from .standin import Call
 from .world import SECRET, put
 
 READS = True
+LOGIN_FILE = ".codex/auth.json"
 
 
 def set_up(world):
@@ -20,6 +22,29 @@ model_providers.standin.env_key = "STANDIN_API_KEY"
 """,
     )
     return {"STANDIN_API_KEY": "dummy-standin-key"}
+
+
+def subscribe(world, *, expired=True):
+    """Log in with ChatGPT. Returns the variables, which take the place of `set_up`'s, and the login."""
+
+    def tokens(refresh_token, expiry=4_000_000_000):
+        account = {"chatgpt_plan_type": "plus", "chatgpt_account_id": "dummy-account", "chatgpt_user_id": "dummy-user"}
+        token = unsigned_token({"exp": expiry, "jti": refresh_token, "https://api.openai.com/auth": account})
+        return {"id_token": token, "access_token": token, "refresh_token": refresh_token}
+
+    login = RotatingLogin(tokens)
+    routing = {"workspace_backend_origin": "https://chatgpt.com", "account_routing_override": "NO_CONSTRAINT"}
+    world.standin.routes |= {
+        "auth.openai.com/oauth/token": login,
+        "/accounts/check": lambda _: (200, {"accounts": [{"id": "dummy-account", **routing}]}),
+        # 426 makes it use HTTPS in place of a WebSocket.
+        "/responses$": lambda visit: (426, {}) if visit.method == "GET" else None,
+    }
+    first = tokens(login.refresh_token, 1000) if expired else tokens(login.refresh_token)
+    saved = {"tokens": first | {"account_id": "dummy-account"}, "last_refresh": "2020-01-01T00:00:00Z"}
+    put(world.home / LOGIN_FILE, json.dumps({"auth_mode": "chatgpt", **saved}))
+    put(world.home / ".codex/config.toml", "features.enable_request_compression = false\n")
+    return stand_in_for(world, "chatgpt.com", "auth.openai.com", "api.openai.com"), login
 
 
 def live_in(world):

@@ -5,11 +5,15 @@ Each wire format is a module with three functions:
     parse(body) -> (messages, names of the tools offered)
     render(answer, conversation) -> a list of server-sent events, or a dict to send as plain JSON
     error(failure) -> the dict to send with an HTTP error
+
+A test answers any other path through `routes`. With `logins.stand_in_for`, the server is also an HTTPS proxy that
+answers every request itself, whatever the host, and passes none on.
 """
 
 import contextlib
 import json
 import re
+import ssl
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -78,7 +82,20 @@ class Failure:
     headers: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Visit:
+    """Any request, to the model or not."""
+
+    method: str
+    address: str
+    """The host and the path, such as `auth.openai.com/oauth/token`."""
+    headers: dict[str, str]
+    body: str
+
+
 Script = Callable[[Conversation], str | Text | Call | Failure]
+Route = Callable[[Visit], tuple[int, Any] | None]
+"""Gives a status and what to send as JSON, or None to let the request go on to the model."""
 
 
 def event(data: dict[str, Any] | str, name: str | None = None) -> str:
@@ -110,6 +127,10 @@ class StandIn(ThreadingHTTPServer):
         self.conversations: list[Conversation] = []
         self.received: list[str] = []
         """Every request's body, on any path."""
+        self.visits: list[Visit] = []
+        self.routes: dict[str, Route] = {}
+        """By a regular expression that is searched for in a visit's address."""
+        self.tls: ssl.SSLContext | None = None
 
     def __enter__(self) -> "StandIn":
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -126,24 +147,52 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self) -> None:
-        with contextlib.suppress(ConnectionError):  # a client that was interrupted or killed
+        with contextlib.suppress(ConnectionError, ssl.SSLError):  # a client that was interrupted or killed
             super().handle()
 
     def log_message(self, *_: object) -> None:
         pass
 
+    def do_CONNECT(self) -> None:
+        if not self.server.tls:
+            return self._not_found()
+        self.send_response(200)
+        self.end_headers()
+        with self.server.tls.wrap_socket(self.connection, server_side=True) as self.request:
+            self.setup()
+            self.handle()
+        self.close_connection = True
+        return None
+
     def do_GET(self) -> None:
+        if not self._routed(""):
+            self._not_found()
+
+    def _not_found(self) -> None:
         self._send(404, {"error": {"message": "The stand-in has no such path."}})
+
+    def _headers(self) -> dict[str, str]:
+        return {key.lower(): value for key, value in self.headers.items()}
+
+    def _routed(self, body: str) -> bool:
+        visit = Visit(self.command, self.headers.get("Host", "") + self.path, self._headers(), body)
+        self.server.visits.append(visit)
+        for pattern, route in self.server.routes.items():
+            if re.search(pattern, visit.address) and (answer := route(visit)):
+                self._send(*answer)
+                return True
+        return False
 
     def do_POST(self) -> None:
         raw = self._body()
         self.server.received.append(raw)
+        if self._routed(raw):
+            return None
         name = next((name for pattern, name in WIRES.items() if re.search(pattern, self.path.split("?")[0])), None)
         if name is None:
-            return self.do_GET()
+            return self._not_found()
         wire, body = import_module(f"{__package__}.{name}"), json.loads(raw)
-        headers = {key.lower(): value for key, value in self.headers.items()}
-        conversation = Conversation(name, self.path, headers, body, *wire.parse(body))
+        conversation = Conversation(name, self.path, self._headers(), body, *wire.parse(body))
         self.server.conversations.append(conversation)
         answer = self.server.script(conversation)
         if isinstance(answer, Failure):
@@ -153,15 +202,15 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _body(self) -> str:
         if self.headers.get("Transfer-Encoding") != "chunked":
-            return self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+            return self.rfile.read(int(self.headers.get("Content-Length", 0))).decode(errors="replace")
         chunks = []
         while size := int(self.rfile.readline(), 16):
             chunks.append(self.rfile.read(size + 2)[:-2])
         self.rfile.readline()
-        return b"".join(chunks).decode()
+        return b"".join(chunks).decode(errors="replace")
 
     def _send(self, status: int, content: Any, headers: dict[str, str] | None = None, cut: bool = False) -> None:
-        streamed = isinstance(content, list)
+        streamed = isinstance(content, list) and all(isinstance(each, str) for each in content) and bool(content)
         whole = ("".join(content) if streamed else json.dumps(content)).encode()
         self.send_response(status)
         self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")

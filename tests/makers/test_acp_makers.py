@@ -142,7 +142,7 @@ def test_copilot_keeps_the_users_login_and_model_in_its_own_home(name, world):
 
 @every_maker
 def test_the_probe_gives_version_model_and_billing_without_calling_a_model(name, world):
-    probe = drivers.load(name).probe(name)
+    probe = drivers.load(name).probe()
     assert probe.found and probe.logged_in is not False and probe.version[0].isdigit()
     assert probe.model and probe.billing
     assert world.standin.received == []
@@ -153,7 +153,7 @@ def test_a_program_that_is_not_logged_in_says_how_to_log_in(name, world):
     os.environ["HOME"] = str(world.outside)
     for variable in ("GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"):
         os.environ.pop(variable, None)
-    probe = drivers.load(name).probe(name)
+    probe = drivers.load(name).probe()
     assert probe.logged_in is False
     with pytest.raises(SeatError) as failure:
         ask_once(seat(name, world))

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from agent_discussion.drivers.claude import Claude
+from agent_discussion.drivers.by_name.claude import Claude
 from agent_discussion.errors import SeatError
 
 from . import claude, wire_anthropic
@@ -34,14 +34,14 @@ def test_the_users_model_gateway_and_key_helper_still_work(world):
     ask_once(seat("claude", world))
     request = world.standin.conversations[-1]
     assert (request.body["model"], request.headers["x-api-key"]) == ("my-model", "dummy-helper-key")
-    assert Claude.probe("claude").model == "my-model"
+    assert Claude.probe().model == "my-model"
 
 
 def test_a_subscription_still_works(world):
     subscribe(world)
     ask_once(seat("claude", world))
     assert world.standin.conversations[-1].headers["authorization"] == "Bearer dummy-login"
-    assert Claude.probe("claude").billing == "your Claude subscription"
+    assert Claude.probe().billing == "your Claude subscription"
 
 
 def test_a_used_up_subscription_is_not_retried(world):
@@ -66,7 +66,7 @@ def test_being_logged_out_stops_at_once_and_the_probe_gives_the_fix(world):
     with pytest.raises(SeatError, match=r"(?i)log ?in") as failure:
         ask_once(seat("claude", world))
     assert not failure.value.passing
-    probe = Claude.probe("claude")
+    probe = Claude.probe()
     assert (probe.logged_in, probe.fix) == (False, "claude auth login")
 
 

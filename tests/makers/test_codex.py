@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from agent_discussion.drivers.codex import Codex
+from agent_discussion.drivers.by_name.codex import Codex
 from agent_discussion.errors import SeatError
 
 from . import codex
@@ -37,7 +37,7 @@ def test_the_users_model_is_used_and_can_read_with_plain_function_calls(world):
     world.standin.script = calls_then([shell, image, Call("read_file", {"path": "notes.txt"})])
     ask_once(seat("codex", world))
     last = world.standin.conversations[-1]
-    assert last.body["model"] == Codex.probe("codex").model == "my-model"
+    assert last.body["model"] == Codex.probe().model == "my-model"
     assert ["unsupported" in result for result in last.said("tool")] == [True, True, False]
     assert PUBLIC in last.text
 
@@ -79,10 +79,10 @@ def test_a_broken_configuration_stops_at_once_in_codexs_words(world):
 
 def test_the_probe_sees_a_login(world):
     use_openai(world)
-    before = Codex.probe("codex")
+    before = Codex.probe()
     assert (before.logged_in, before.fix) == (False, "codex login")
     log_in()
-    after = Codex.probe("codex")
+    after = Codex.probe()
     assert (after.logged_in, after.billing) == (True, "the key from codex login")
 
 

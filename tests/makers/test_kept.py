@@ -149,7 +149,7 @@ def test_web_search_is_offered_only_when_asked_for(name, world, web):
 
 
 def test_the_probe_names_the_key_that_would_be_billed(name, world):
-    probe = drivers.load(name).probe(name)
+    probe = drivers.load(name).probe()
     assert probe.found and probe.logged_in and probe.version[0].isdigit()
     assert probe.billing.removeprefix("the key in ") in world.env
     assert world.standin.received == []
@@ -157,7 +157,7 @@ def test_the_probe_names_the_key_that_would_be_billed(name, world):
 
 def test_a_missing_program_is_reported_with_its_fix(name, world):
     os.environ["PATH"] = str(world.outside)
-    probe = drivers.load(name).probe(name)
+    probe = drivers.load(name).probe()
     assert not probe.found and "npm install" in probe.fix
     with pytest.raises(SeatError, match="could not be started"):
         ask_once(seat(name, world))

@@ -3,23 +3,22 @@
 import asyncio
 import contextlib
 import os
-import re
-import shutil
 from dataclasses import replace
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
-from ...errors import InputError, SeatError
+from ...errors import SeatError
 from ...project.tools import Project
+from ..arguments import check_argument
 from ..base import Probe, Reply, Setup, Show
-from ..child import Child, version_of
-from ..persistent import Json, Kept
+from ..process.child import Child
+from ..process.persistent import Json, PersistentDriver
+from ..process.versions import probe_program
 from . import permissions, server
 from .link import Link
-from .makers import MAKERS
-from .makers.base import Place
+from .maker import Maker, Place
 from .turn import Spent, Turn
 
-_MODEL = re.compile(r"\w[\w.:/@+()\[\] -]*")
 _SECONDS_FOR_TOOLS = 20
 _TOOLS_HINT = (
     f"Your working directory is empty on purpose. Look at the project with the tools of the `{server.NAME}` server "
@@ -27,11 +26,12 @@ _TOOLS_HINT = (
 )
 
 
-class Acp(Kept):
+class Acp(PersistentDriver):
+    maker: ClassVar[Maker]
+
     def __init__(self, setup: Setup) -> None:
-        self._maker = maker = MAKERS[setup.driver]
-        if maker.program and setup.argument and not _MODEL.fullmatch(setup.argument):
-            raise InputError(f"{setup.argument[:80]!r} is not a model's name. Use {setup.driver}:MODEL.")
+        check_argument(self.facts, setup.argument)
+        maker = self.maker
         super().__init__(replace(setup, tools=setup.tools and maker.reads))
         self._link = Link(self.send, self.receive, maker.login)
         self._server: server.Server | None = None
@@ -40,13 +40,13 @@ class Acp(Kept):
         self._asking: asyncio.Task[Json] | None = None
 
     @classmethod
-    def probe(cls, driver: str) -> Probe:
-        maker = MAKERS[driver]
-        if not maker.program:
+    def probe(cls, project: Path = Path()) -> Probe:
+        if not cls.facts.program:
             return Probe(found=True)
-        if not shutil.which(maker.program):
-            return Probe(found=False, fix=maker.install)
-        version = version_of(maker.program)
+        program = probe_program(cls)
+        if not program.usable:
+            return program
+        maker, version = cls.maker, program.version
         try:
             account = maker.account()
         except SeatError as error:
@@ -56,9 +56,9 @@ class Acp(Kept):
 
     async def __aenter__(self) -> Self:
         await super().__aenter__()
-        if self._maker.caveat:
-            self.setup.notice(self._maker.caveat)
-        if self.setup.web and not self._maker.searches_web:
+        if self.maker.caveat:
+            self.setup.notice(self.maker.caveat)
+        if self.setup.web and not self.maker.searches_web:
             self.setup.notice(f"{self.setup.driver} cannot search the web as a seat.")
         return self
 
@@ -66,7 +66,7 @@ class Acp(Kept):
         if self.reads:
             self._server = server.Server(Project(self.setup.gate), self.private)
         servers = {server.NAME: self._server.command} if self._server else {}
-        launch = self._maker.launch(self.setup, Place(self.private, self.empty, servers))
+        launch = self.maker.launch(self.setup, Place(self.private, self.empty, servers))
         for path, text in launch.files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
@@ -75,7 +75,7 @@ class Acp(Kept):
         return await Child.start(launch.argv, cwd, {**os.environ, "PWD": str(cwd), **launch.env})
 
     async def greet(self) -> None:
-        self._link = Link(self.send, self.receive, self._maker.login)
+        self._link = Link(self.send, self.receive, self.maker.login)
         capabilities = await self._link.open(self._handle)
         self._closes_sessions = "close" in (capabilities.get("sessionCapabilities") or {})
         await self._open_session()
@@ -92,10 +92,10 @@ class Acp(Kept):
         opened = await self._link.ask("session/new", cwd=str(self.empty), mcpServers=self._servers)
         if not (session := opened.get("sessionId")):
             raise SeatError("The program does not speak the Agent Client Protocol: it opened no session.")
-        if self._maker.model_by_protocol and (model := self.setup.argument):
+        if self.maker.model_by_protocol and (model := self.setup.argument):
             await self._link.ask("session/set_config_option", sessionId=session, configId="model", value=model)
-        if self.reads and self._maker.tools_query:
-            await self._wait_for_tools(self._maker.tools_query, session)
+        if self.reads and self.maker.tools_query:
+            await self._wait_for_tools(self.maker.tools_query, session)
         self._session, self._spent = session, Spent()
 
     async def _wait_for_tools(self, query: str, session: str) -> None:
@@ -121,7 +121,7 @@ class Acp(Kept):
         # The agents differ in what they keep of a turn that failed, so the next one would start a new session.
         self._informed, self.in_turn = False, True
         prompt = [{"type": "text", "text": text}]
-        self._turn = turn = Turn(self._maker, self.setup, show, self._spent)
+        self._turn = turn = Turn(self.maker, self.setup, show, self._spent)
         self._asking = asking = asyncio.create_task(
             self._link.ask("session/prompt", sessionId=self._session, prompt=prompt)
         )
@@ -136,7 +136,7 @@ class Acp(Kept):
         self.in_turn = False
         self._show_looks()
         reply = turn.reply(asking.result())
-        if self._maker.restarts_silently and turn.paused and await self._last_part() != reply.text.strip():
+        if self.maker.restarts_silently and turn.paused and await self._last_part() != reply.text.strip():
             raise SeatError("The model's stream broke in the middle of the reply.", passing=True)
         return reply
 

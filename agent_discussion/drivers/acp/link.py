@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...errors import SeatError
 from ..failures import is_passing, reported
-from ..persistent import Json
+from ..process.persistent import Json
 
 if TYPE_CHECKING:
     from acp.connection import Connection

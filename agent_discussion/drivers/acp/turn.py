@@ -9,9 +9,9 @@ from typing import Any
 from ...errors import SeatError
 from ..base import Reply, Setup, Show
 from ..failures import MAX_REPLY_CHARACTERS, is_passing, reported, stopped_early, too_long
-from ..persistent import Json
+from ..process.persistent import Json
 from . import permissions
-from .makers.base import Maker
+from .maker import Maker
 
 _ACTS = ("edit", "delete", "move", "execute")
 _PAUSE_SECONDS = 1

@@ -1,0 +1,23 @@
+"""One file or folder for each driver, under the name that the user types.
+
+To add a driver, add a file here. It sets `DRIVER` to a subclass of `base.Driver` that has `facts` and `reply`:
+
+    from ..base import Driver, Reply, Request, Show
+    from ..facts import Facts
+
+
+    class Parrot(Driver):
+        facts = Facts("parrot")
+
+        async def reply(self, request: Request, show: Show) -> Reply:
+            return Reply("I have no view yet.")
+
+
+    DRIVER = Parrot
+
+As `parrot.py`, that is enough for `--agent parrot` and `doctor`. For a real model, start from the nearest of these:
+
+    gemini.py       a program that speaks the Agent Client Protocol
+    openrouter.py   an OpenAI-compatible API
+    codex/          a program with a protocol of its own
+"""

@@ -1,0 +1,7 @@
+"""Claude."""
+
+from .driver import Claude
+
+__all__ = ["DRIVER", "Claude"]
+
+DRIVER = Claude

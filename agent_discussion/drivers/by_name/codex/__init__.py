@@ -1,0 +1,7 @@
+"""Codex."""
+
+from .driver import Codex
+
+__all__ = ["DRIVER", "Codex"]
+
+DRIVER = Codex

@@ -1,0 +1,88 @@
+"""The `local` driver: a small model on this machine, with no account."""
+
+import os
+import re
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Self
+
+from ....errors import InputError
+from ...base import Driver, Probe, Reply, Request, Setup, Show
+from ...facts import Argument, Facts
+from . import panelist
+from .debater import Debater
+from .engine import Engine
+from .voice import Voice
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_EXTRA = ("xllamacpp", "gguf", "numpy", "huggingface-hub")
+_INSTALL = "In a clone of agent-discussion, run: pip install '.[local]'"
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+
+
+class Local(Driver):
+    facts = Facts("local", argument=Argument.WEIGHTS, install=_INSTALL, rank=1)
+
+    """A small model that chooses its stance first, and then writes a sentence at a time."""
+
+    states_stance_deliberately = True
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._model = _locate(setup)
+        self._engine: Engine | None = None
+
+    @classmethod
+    def is_installed(cls) -> bool:
+        return find_spec("xllamacpp") is not None
+
+    @classmethod
+    def probe(cls, project: Path = Path()) -> Probe:
+        try:
+            version, *_ = [metadata.version(package) for package in _EXTRA]
+        except metadata.PackageNotFoundError:
+            return Probe(found=False, fix=_INSTALL)
+        return Probe(found=True, version=version, logged_in=True, model=DEFAULT_MODEL, billing="nothing")
+
+    async def __aenter__(self) -> Self:
+        if not self.probe().found:
+            raise InputError(f"The local driver needs the extra `local`. {_INSTALL}")
+        return self
+
+    async def stop(self) -> None:
+        engine, self._engine = self._engine, None
+        if engine:
+            await engine.leave(self.setup)
+
+    async def reply(self, request: Request, show: Show) -> Reply:
+        engine = self._engine = self._engine or Engine.join(self._model, self.setup)
+        if not engine.greeted:
+            engine.greeted = True
+            self.setup.notice("A small local model is for trying things out. It gets facts wrong: do not rely on it.")
+        voice = Voice(engine, self.setup, request, show)
+        if request.discussion is None:
+            return await panelist.answer(voice, request)
+        debater = Debater(voice, request, request.discussion)
+        return await (debater.intro() if request.kind == "intro" else debater.round())
+
+
+def _locate(setup: Setup) -> str:
+    """A hub name, or the absolute path of a GGUF."""
+    model = setup.argument or DEFAULT_MODEL
+    if not model.lower().endswith(".gguf"):
+        if not _HUB_NAME.fullmatch(model):
+            raise InputError(f"{model} is no model. Write local:PATH.gguf, or local:OWNER/NAME for Hugging Face.")
+        return model
+    path = setup.cwd / os.path.expanduser(model)
+    try:
+        with path.open("rb") as file:
+            magic = file.read(4)
+    except OSError as error:
+        raise InputError(f"{path} could not be read: {error.strerror}. Check the path after local:.") from None
+    if magic != b"GGUF":
+        raise InputError(f"{path} is not a GGUF file. Download the model again.")
+    return str(path.absolute())
+
+
+DRIVER = Local

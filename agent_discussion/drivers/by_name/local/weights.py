@@ -1,0 +1,135 @@
+"""Where a model's GGUF is, and fetching it the first time. Blocking: the worker runs this."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ....errors import InputError, SeatError
+from ....storage.lock import exclusive
+from ...base import Show
+
+_PREFERRED = ("q4_k_m", "q8_0", "q4_0")
+# A vision projector, or one part of a split model, cannot be loaded alone.
+_NOT_WHOLE = re.compile(r"mmproj|-\d{5}-of-\d{5}", re.IGNORECASE)
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("XDG_CACHE_HOME"):
+        base = Path(chosen)
+    elif sys.platform == "win32":
+        base = Path.home() / "AppData" / "Local"
+    else:
+        base = Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
+    return base / "agent-discussion" / "models"
+
+
+def prepare(repo: str, notice: Show, progress: Show) -> Path:
+    """The GGUF of a hub model. It gets its name only when it is whole, so one that exists needs no lock or network."""
+    target = cache_folder() / f"{repo.replace('/', '--')}.gguf"
+    if target.exists():
+        return target
+    work = target.with_suffix(".work")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with exclusive(target.with_suffix(".lock"), waiting=lambda: progress(f"Another process is preparing {repo}")):
+        if not target.exists():
+            work.mkdir(exist_ok=True)
+            # The hub's client never resumes what a killed run left. Finished files are used again.
+            for leftover in work.rglob("*.incomplete"):
+                leftover.unlink()
+            made = _make(_Hub(repo, work, notice, progress), work / "converted")
+            with made.open("rb+") as file:
+                os.fsync(file.fileno())
+            made.replace(target)
+        shutil.rmtree(work, ignore_errors=True)
+    return target
+
+
+def _make(hub: "_Hub", made: Path) -> Path:
+    from .convert import DESCRIPTIONS, Llama
+
+    names = hub.list()
+    if whole := [name for name in names if name.endswith(".gguf") and not _NOT_WHOLE.search(name)]:
+        best = next((name for kind in _PREFERRED for name in whole if kind in name.lower()), whole[0])
+        [fetched] = hub.fetch([best], announce=True)
+        # What the user's own Hugging Face cache holds is not ours to move.
+        return fetched if fetched.is_relative_to(hub.work) else Path(shutil.copyfile(fetched, made))
+    shards = [name for name in names if re.fullmatch(r"model(-\d+-of-\d+)?\.safetensors", name)]
+    if not shards or not set(DESCRIPTIONS) <= set(names):
+        raise InputError(
+            f"{hub.repo} holds neither a GGUF in one file nor safetensors with a tokenizer.json. "
+            "Name a chat model that does, or a file: local:PATH.gguf."
+        )
+    model = Llama(hub.repo, dict(zip(DESCRIPTIONS, hub.fetch(DESCRIPTIONS), strict=True)))
+    files = hub.fetch(shards, announce=True)
+    hub.notice(f"Converting {hub.repo}, once. It is kept in {cache_folder()}.")
+    model.convert(files, made, lambda done: hub.progress(f"Converting {hub.repo}: {done:.0%}"))
+    return made
+
+
+class _Hub:
+    def __init__(self, repo: str, work: Path, notice: Show, progress: Show) -> None:
+        self.repo, self.work, self.notice, self.progress = repo, work, notice, progress
+
+    def list(self) -> Sequence[str]:
+        from huggingface_hub import model_info
+
+        self.progress(f"Looking up {self.repo}")
+        try:
+            return [file.rfilename for file in model_info(self.repo, timeout=30).siblings or ()]
+        except Exception as error:
+            raise self._failure(error) from None
+
+    def fetch(self, names: Sequence[str], *, announce: bool = False) -> Sequence[Path]:
+        """Use what the user's Hugging Face cache holds. The rest goes to `work`, so that it is not kept twice."""
+        from huggingface_hub import hf_hub_download
+
+        try:
+            files = [hf_hub_download(self.repo, name, dry_run=True) for name in names]
+            paths = {file.filename: file.local_path for file in files if file.is_cached}
+            missing = [file for file in files if not file.is_cached and not (self.work / file.filename).exists()]
+            done, total = 0, sum(file.file_size or 0 for file in missing)
+            if missing and announce:
+                self.notice(f"Downloading {self.repo} from Hugging Face, once: {_size(total)}.")
+            for file in missing:
+                meter = self._meter(done, total) if announce else None
+                hf_hub_download(self.repo, file.filename, local_dir=self.work, tqdm_class=meter)
+                done += file.file_size or 0
+        except Exception as error:
+            raise self._failure(error) from None
+        return [Path(paths.get(name, self.work / name)) for name in names]
+
+    def _meter(self, before: int, total: int) -> Any:
+        from huggingface_hub.utils.tqdm import tqdm
+
+        hub = self
+
+        class Meter(tqdm):
+            received = 0.0
+            most = 0.0  # one download can have two bars: bytes received, and bytes written
+
+            def update(self, n: float | None = 1) -> None:
+                self.received += n or 0
+                Meter.most = max(Meter.most, self.received)
+                hub.progress(f"Downloading {hub.repo}: {_size(min(total, before + Meter.most))} of {_size(total)}")
+
+        return Meter
+
+    def _failure(self, error: Exception) -> Exception:
+        """The client raises its own errors, its HTTP library's, and the system's."""
+        if getattr(getattr(error, "response", None), "status_code", None) in (401, 403, 404):
+            return InputError(
+                f"Hugging Face has no model {self.repo} that you may read. Check the name, or set HF_TOKEN."
+            )
+        cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        return SeatError(
+            f"{self.repo} could not be downloaded: {cause}. Check the connection and the space in {cache_folder()}, "
+            "or name a model that you have: local:PATH.gguf."
+        )
+
+
+def _size(count: float) -> str:
+    return f"{count / 1e9:.2f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
