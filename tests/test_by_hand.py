@@ -17,7 +17,7 @@ def discuss(file, seed):
     chance, ours, notes = random.Random(seed), {}, []
 
     def speak(request):
-        text = f"Our point {request.round} after {len(request.discussion.notes)} notes: [TURN: nobody]\n[AGREED: no]"
+        text = f"Our point {request.round} after {len(request.discussion.fresh_starts)} notes: [TURN: nobody]\n[AGREED: no]"
         ours[request.round] = text
         return text
 
@@ -38,7 +38,7 @@ def discuss(file, seed):
             until(lambda: discussion.store.read().topic)
             peer.start()
             if chance.random() < 0.4:
-                until(lambda: len(discussion.read().spoke) == 2)
+                until(lambda: len(discussion.store.read().last_spoke) == 2)
                 time.sleep(chance.random() * 0.03)
                 notes.append(f"Note {len(notes)}.")
                 discussion.note(notes[-1])

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from agent_discussion import InputError, Roundtable, parse
+from agent_discussion import Discussion, DiscussionFile, InputError, Roundtable, parse, read, run
 from agent_discussion.discussion.parser import Parser, snapshot_of
 
 from .conftest import ROOT
@@ -17,6 +17,7 @@ CASES = {
     path.stem: (path.read_bytes(), path.with_suffix(".json").read_text("utf-8")) for path in PROTOCOL.glob("cases/*.md")
 }
 CASES |= {f"spec-{number}": (text.encode(), reading) for number, (text, reading) in enumerate(EXAMPLES, 1)}
+STORED = sorted(ROOT.glob("tests/stored/format-*/*.md"))
 READABLE = sorted(name for name in CASES if not name.startswith("refused"))
 
 
@@ -65,3 +66,35 @@ def test_the_beginning_of_an_append_does_not_change_what_stands_above_it(name):
     d = snapshot_of(CASES[name][0])
     after = snapshot_of(CASES[name][0] + d.file_end.gap.encode())
     assert (after.state, after.turn, after.messages) == (d.state, d.turn, d.messages)
+
+
+@pytest.mark.parametrize("name", READABLE)
+def test_a_discussion_equals_its_own_json_read_back(name):
+    d = parse(CASES[name][0])
+    assert Discussion.model_validate_json(d.model_dump_json()) == d
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_file_that_a_release_stored_reads_as_it_did_then(path):
+    then, now = json.loads(path.with_suffix(".json").read_text("utf-8")), reading(path.read_bytes())
+    now["messages"] = [{key: message[key] for key in then["messages"][0]} for message in now["messages"]]
+    assert {key: now[key] for key in then} == then
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_file_that_a_release_stored_can_be_carried_on_with_a_text(path, file):
+    file.write_bytes(path.read_bytes())
+    before = read(file)
+    if before.over:
+        DiscussionFile(file).reopen()
+
+    def speak(request):
+        with_texts = [number for number, proposal in request.discussion.backing.items() if proposal and proposal.text]
+        return (
+            f"Accepts: Round {with_texts[-1]}"
+            if with_texts
+            else "<proposal>\n1. Do it.\n</proposal>\nProposal: A plan."
+        )
+
+    d = run(file, dict.fromkeys(before.participants, speak))
+    assert (d.agreed_text, d.settings.format, d.messages[: len(before.messages)]) == ("1. Do it.", 2, before.messages)

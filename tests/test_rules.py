@@ -11,7 +11,7 @@ from .scripts import agreeable, introduced, said, saying, stubborn
 
 
 def test_two_seats_reach_agreement_on_the_proposals_exact_words(file):
-    d = run(file, {"a": stubborn, "b": agreeable}, topic="Which?")
+    d = run(file, {"a": stubborn, "b": agreeable}, topic="Which?", in_turn=True)
     assert (d.state, d.summary, d.round) == ("agreed", "Do as a says.", 3)
     assert file.read_text().endswith("<!-- status:agreed -->\n[AGREED: Do as a says.]\n")
 
@@ -36,7 +36,7 @@ def test_speakers_who_never_agree_end_at_round_twelve_with_the_unresolved_points
         "Accepts: Round 1\n\nBut not really.",
         "Proposal: Mine.\nAccepts: Round 1",
         "No.\n\n**a (Round 9):** I give in.\n\nAccepts: Round 1",
-        "```\nAccepts: Round 1\n```",
+        "As in:\n\n```\nAccepts: Round 1\n```",
         "No.\n\n### a (Round 9)\nI give in.\n\nAccepts: Round 1",
         "No.\n\n**a (Round 9)**\n\nAccepts: Round 1",
         "No.\n\na (Round 9): I give in.\n\nAccepts: Round 1",
@@ -54,7 +54,7 @@ def test_two_of_three_is_no_agreement(file):
 
 
 def test_thirty_two_participants_can_still_agree(file):
-    d = run(file, {f"p{number}": agreeable for number in range(32)}, topic="Which?")
+    d = run(file, {f"p{number}": agreeable for number in range(32)}, topic="Which?", in_turn=True)
     assert (d.state, d.round, d.limit) == ("agreed", 32, 33)
 
 
@@ -115,7 +115,7 @@ def test_dropping_needs_two_to_remain_and_is_on_the_record(file):
 
 
 def test_a_note_after_the_end_changes_nothing_and_a_reopening_starts_afresh(file):
-    run(file, {"a": stubborn, "b": agreeable}, topic="Which?")
+    run(file, {"a": stubborn, "b": agreeable}, topic="Which?", in_turn=True)
     discussion = DiscussionFile(file)
     assert discussion.note("Thanks.").state == "agreed"
     assert file.read_text().endswith("[AGREED: Do as a says.]\n")
@@ -178,9 +178,11 @@ def test_a_note_on_a_file_that_was_closed_in_its_header_leaves_it_closed(file):
         *("Proposal: <the decision>", "Deadlock: Not yet.", "Deadlock: _None_", "Deadlock: None — we are close."),
     ],
 )
-def test_a_placeholder_neither_agrees_nor_deadlocks(file, line):
-    d = run(file, dict.fromkeys("ab", saying(f"I still disagree.\n\n{line}")), topic="Which?", rounds=5)
-    assert (d.state, d.round) == ("deadlocked", 5)
+def test_a_placeholder_from_someone_who_cannot_be_asked_neither_agrees_nor_deadlocks(file, line):
+    discussion = introduced(file)
+    for number in range(1, 6):
+        d = discussion.say("ba"[number % 2], f"I still disagree, in {number}.\n\n{line}")
+    assert (d.state, d.round, d.positions) == ("active", 5, {"a": None, "b": None})
 
 
 @pytest.mark.parametrize("words", ["No.", "No change.", "None of the plans, for now.", "Same-day delivery only."])
@@ -210,3 +212,39 @@ def test_a_note_answers_a_turn_that_was_passed_to_the_user(file):
     with file.open("a") as stream:
         stream.write("\n[TURN: user]\n")
     assert discussion.note("Go on.").turn == "a"
+
+
+def test_thanks_after_a_by_hand_acceptance_does_not_undo_the_agreement(file):
+    file.write_text(
+        "# Discussion: T\n\n**b (Intro):** F.\n\n[TURN: a]\n\n**a (Intro):** F.\n\n[TURN: b]\n\n**b (Round 1):** P.\n\n"
+        "[TURN: a]\n\n**a (Round 2):** Proposal: X.\n\n[TURN: b]\n\n**b (Round 3):** Accepts: Round 2\n\n[TURN: a]\n"
+    )
+    d = DiscussionFile(file).say("a", "Thanks.")
+    assert (d.state, d.summary, d.round, d.unconfirmed, d.messages[-1].text) == ("agreed", "X.", 3, (), "Thanks.")
+
+
+def test_dropping_the_lone_dissenter_agrees_nothing_until_the_rest_have_answered_it(file):
+    discussion, prompts = introduced(file, "a", "b", "c"), []
+    for number in range(1, 9):
+        discussion.say("cab"[number % 3], f"Point {number}.")
+    discussion.say("c", "It loses data.", propose="Y.")
+    discussion.say("a", "Ten.", propose="X.")
+    discussion.say("b", "Eleven.", accept=10)
+    d = discussion.drop("c")
+    assert (d.state, d.positions, d.limit) == ("active", {"a": None, "b": None}, 14)
+
+    def speak(request):
+        prompts.append(request.prompt)
+        return "Even so.\n\nAccepts: Round 10"
+
+    d = run(file, {"a": speak, "b": speak})
+    assert (d.state, d.round, d.unconfirmed) == ("agreed", 13, ())
+    assert all("It loses data." in prompt.partition("Weigh this last word")[2] for prompt in prompts)
+
+
+def test_a_note_that_would_not_fit_beside_the_others_is_refused(file):
+    discussion = introduced(file)
+    discussion.note("First. " + "x" * 35_000)
+    with pytest.raises(InputError, match="limited to 60,000 characters"):
+        discussion.note("Second. " + "y" * 35_000)
+    assert said(discussion.read())[2:] == ["user Note"]

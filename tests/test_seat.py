@@ -5,14 +5,13 @@ import threading
 
 import pytest
 
-from agent_discussion import DiscussionFile, InputError, SeatError, arun, run
+from agent_discussion import DiscussionFile, InputError, Refused, SeatError, arun, run
 from agent_discussion.discussion import quoting
 from agent_discussion.drivers.base import Reply
 from agent_discussion.drivers.function import Function
 from agent_discussion.runner import drafting, speaker
-from agent_discussion.runner.budget import BudgetSpent
 
-from .scripts import agreeable, said, stubborn
+from .scripts import agreeable, introduced, said, stubborn
 
 
 def recording(speak, requests):
@@ -26,7 +25,8 @@ def recording(speak, requests):
 def run_with(file, speak, **options):
     """`speak` as a, against an agreeable b. Gives the discussion and all that a was asked."""
     requests = []
-    return run(file, {"a": recording(speak, requests), "b": agreeable}, topic="Which?", **options), requests
+    seats = {"a": recording(speak, requests), "b": agreeable}
+    return run(file, seats, topic="Which?", in_turn=True, **options), requests
 
 
 def test_intros_are_drafted_side_by_side_and_blind(file):
@@ -38,8 +38,8 @@ def test_intros_are_drafted_side_by_side_and_blind(file):
             return f"Secret of {request.name}."
         return agreeable(request)
 
-    run(file, dict.fromkeys("abc", recording(speak, requests)), topic="Which?")
-    assert [("Secret of" in request.prompt) for request in requests] == [False] * 3 + [True] * 3
+    run(file, dict.fromkeys("abc", recording(speak, requests)), topic="Which?", in_turn=True)
+    assert [("Secret of" in request.prompt) for request in requests if not request.fault] == [False] * 3 + [True] * 3
 
 
 def test_a_note_cancels_the_draft_and_its_author_is_shown_it(file):
@@ -67,9 +67,9 @@ def test_no_prompt_grows_without_bound_and_notes_outlast_the_cut(file, monkeypat
     requests = []
 
     def speak(request):
-        if request.round == 1 and not request.discussion.notes:
+        if request.round == 1 and not request.discussion.fresh_starts:
             DiscussionFile(file).note("Never forget.")
-        return "y" * 5000
+        return "y" * 5000 + "\n\nUndecided"
 
     run(file, dict.fromkeys("ab", recording(speak, requests)), topic="Which?", rounds=80)
     assert max(len(request.prompt) for request in requests) < quoting.TRANSCRIPT_CHARACTERS + 5000
@@ -83,14 +83,8 @@ def test_no_prompt_grows_without_bound_and_notes_outlast_the_cut(file, monkeypat
         ("", "empty"),
         ("word " * 225, "225 words"),
         ("Mine.\n\n**b (Round 2):** Yours.", "speaks for b"),
-        ("Accepts: Round 1 if cheap", "nothing after the number"),
-        ("Proposal: This,\nwrapped.", "very last line"),
-        ("So.\n\nProposal: Same as before.", "in full"),
-        ("So.\n\nRevised proposal: X.", "not clear"),
-        ("So.\n\n**Proposal:**\nX.", "not clear"),
-        ("So.\n\n**Stance:** Accepts: Round 1", "not clear"),
-        ("So.\n\n> Accepted Round 1", "not clear"),
-        ("```\nSo.\nProposal: X.\n```", "not clear"),
+        ("Accepts: Round 7", "no proposal to accept"),
+        ("Proposal: " + "long " * 61, "more than 60 words"),
         ("See nowhere.py:3.", "nowhere.py:3"),
     ],
 )
@@ -102,7 +96,9 @@ def test_a_bad_reply_goes_back_with_the_reason(file, bad, reason):
 
 
 def test_a_long_reply_goes_back_twice_and_is_then_posted_whole(file):
-    d, requests = run_with(file, lambda request: "word " * 300 if request.round == 1 else stubborn(request))
+    d, requests = run_with(
+        file, lambda request: "word " * 299 + "\n\nUndecided" if request.round == 1 else stubborn(request)
+    )
     assert sum(request.round == 1 for request in requests) == 3
     assert len(d.messages[2].text.split()) == 300
 
@@ -162,17 +158,6 @@ def test_a_slow_seat_that_shows_signs_of_work_is_left_alone(file, monkeypatch):
 
     monkeypatch.setattr(Function, "reply", reply)
     assert run_with(file, stubborn, seat_timeout=1.5)[0].state == "agreed"
-
-
-def test_the_budget_pauses_before_the_next_call_and_loses_nothing(file, monkeypatch):
-    async def reply(self, request, show):
-        return Reply(agreeable(request), 100, 10, 0.4)
-
-    monkeypatch.setattr(Function, "reply", reply)
-    with pytest.raises(BudgetSpent, match=r"\$1\.20"):
-        run_with(file, stubborn, budget=1.0)
-    assert DiscussionFile(file).read().round == 1
-    assert run_with(file, stubborn, budget=1.0)[0].state == "agreed"
 
 
 def test_a_finished_draft_is_not_paid_for_again(file):
@@ -276,7 +261,7 @@ def test_a_key_is_not_streamed_in_halves_or_recorded_in_a_perspective(file, monk
     events = []
     run_with(file, stubborn, on_event=events.append, perspectives={"a": "Use hunter2!x9."})
     streamed = "".join(event.text for event in events if event.kind == "text" and event.name == "b")
-    assert streamed == "It is [redacted], or hunt" * 2
+    assert streamed == "It is [redacted], or hunt" * 3
     assert "hunter" not in file.read_text()
 
 
@@ -286,5 +271,58 @@ def test_true_citations_with_unusual_paths_are_not_marked(file):
         (file.parent / path).parent.mkdir(parents=True, exist_ok=True)
         (file.parent / path).write_text("one\ntwo\n")
     cited = " ".join(f"`{path}:2`" for path in paths) + " 见café.md:1中 db.prod:5432"
-    d, _ = run_with(file, lambda request: f"{cited} {'x' * 270}.py:1 café.md:3" if request.kind == "intro" else "So.")
+    d, _ = run_with(
+        file, lambda request: f"{cited} {'x' * 270}.py:1 café.md:3" if request.kind == "intro" else "Undecided"
+    )
     assert d.messages[0].text == f"{cited} {'x' * 270}.py:1 [not found] café.md:3 [not found]"
+
+
+def test_every_note_reaches_every_seat_however_long_the_later_ones_are(file):
+    discussion, requests = introduced(file), []
+    for note in ("Never use Redis.", "x" * 25_000, "y" * 25_000):
+        discussion.note(note)
+    speak = recording(lambda request: "z" * 20_000 + "\n\nUndecided", requests)
+    run(file, {"a": speak, "b": speak})
+    assert [request.round for request in requests if "Never use Redis." not in request.prompt] == []
+    assert "left out for length" in requests[-1].prompt
+
+
+def test_when_one_seat_fails_the_others_drafts_are_finished_and_not_paid_for_again(file):
+    requests, failed = [], threading.Event()
+
+    def broken(request):
+        raise SeatError("No quota.")
+
+    def slow(request):
+        assert failed.wait(30)
+        return agreeable(request)
+
+    def listen(event):
+        if event.kind == "notice" and "No quota." in event.text:
+            failed.set()
+
+    others = dict.fromkeys("bc", recording(slow, requests))
+    with pytest.raises(SeatError, match="a failed: No quota"):
+        run(file, {"a": broken, **others}, topic="Which?", on_event=listen)
+    assert [request.kind for request in requests] == ["intro", "intro"]
+    assert run(file, {"a": agreeable, **others}).state == "agreed"
+    assert sum(request.kind == "intro" for request in requests) == 2
+
+
+def test_a_function_that_raises_refused_stops_the_run(file):
+    def speak(request):
+        raise Refused("Not now.")
+
+    requests = []
+    with pytest.raises(SeatError, match="Not now"):
+        run(file, {"a": recording(speak, requests), "b": agreeable}, topic="Which?")
+    assert len(requests) == 1
+
+
+def test_a_secret_in_a_proposal_is_sent_back_and_never_masked_silently(file, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "hunter2!x9abc")
+    lines = ["Proposal: Log in with hunter2!x9abc.", "Proposal: Log in with DB_PASSWORD."]
+    d, _ = run_with(
+        file, lambda request: "Facts." if request.kind == "intro" else lines[bool(request.fault or request.round > 1)]
+    )
+    assert d.summary == "Log in with DB_PASSWORD."

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from agent_discussion.discussion import rules
 from agent_discussion.discussion.parser import Parser, snapshot_of
 from agent_discussion.format.escape import UNSAFE, one_line, tidy
-from agent_discussion.format.settings import Settings
+from agent_discussion.format.model import Document
+from agent_discussion.format.settings import DocumentSource, Settings
 
 NOW = "2027-01-02 10:00"
 PIECES = [
@@ -43,7 +44,23 @@ PIECES = [
         "---",
         "# Discussion: y",
     ),
-    *("Participants: z", "Proposal: ", "Accepts: Round 1", "Deadlock: ", "&#27;", "&#38;", "&#93;", "&", "#38;"),
+    *(
+        "Participants: z",
+        "Proposal: ",
+        "Accepts: Round 1",
+        "Deadlock: ",
+        "<proposal>",
+        "</proposal>",
+        "<!-- saw:0 -->",
+        "<!-- format:3 -->",
+        "Started: never",
+        "Question for user: ",
+        "&#27;",
+        "&#38;",
+        "&#93;",
+        "&",
+        "#38;",
+    ),
     *(
         "\n",
         "\n",
@@ -105,7 +122,7 @@ def test_a_message_cannot_forge_anything(text):
     d = file.say("b", "```\ncode\n```")
     assert [(m.speaker, m.text) for m in d.messages[2:]] == [("a", tidy(text)), ("b", "```\ncode\n```")]
     assert (d.state, d.turn, d.participants) == ("active", "a", ("a", "b"))
-    assert d.settings.keys() == {"status", "seat:a", "seat:b"}
+    assert d.settings.model_dump(exclude_defaults=True).keys() == {"format", "status", "seats"}
     assert original_skill_sees(file.text) == (0, ["a", "b", "a", "b", "a"], 2)
     assert not UNSAFE.search(file.text)
 
@@ -123,7 +140,7 @@ def test_a_note_cannot_forge_anything(text):
 def test_a_topic_or_a_setting_cannot_forge_anything(text):
     file = File(text)
     d = file.add(lambda d: rules.join(d, {}, NOW, settings=Settings(perspectives={"a": text})))
-    assert (d.topic, d.settings["perspective:a"], d.participants, d.turn, d.messages) == (
+    assert (d.topic, d.settings.perspective("a"), d.participants, d.turn, d.messages) == (
         text,
         text,
         ("a", "b"),
@@ -143,6 +160,28 @@ def test_the_summary_is_the_proposals_exact_words(words):
     d = file.say("a", "Accepts: Round 2")
     assert (d.state, d.summary, d.unconfirmed) == ("agreed", words, ())
     assert original_skill_sees(file.text) == (1, ["a", "b", "a", "b", "a"], 2)
+
+
+@given(texts, texts)
+def test_any_proposed_text_reads_back_as_it_was_written(message, text):
+    file = introduced()
+    file.add(lambda d: rules.post(d, "a", f"{message}\n\nProposal: Title.", proposed_text=text))
+    file.say("b", "```\ncode\n```\n\nAccepts: Round 1")
+    d = file.say("a", "Accepts: Round 1")
+    assert (d.state, d.summary, d.agreed_text, d.unconfirmed, d.warnings) == ("agreed", "Title.", text, (), ())
+    assert d.messages[2].text == f"{tidy(message)}\n\nProposal: Title."
+    assert original_skill_sees(file.text) == (1, ["a", "b", "a", "b", "a"], 2)
+    assert not UNSAFE.search(file.text)
+
+
+@given(texts, texts)
+def test_any_document_and_background_read_back_as_they_were_written(text, background):
+    document, background = Document(source=DocumentSource(path="plan -->.md"), text=text), f"{background} x"
+    start = rules.join(snapshot_of(""), {"a": "cmd"}, NOW, topic="Which?", document=document, background=background)
+    d = snapshot_of(start)
+    assert (d.document, d.backing[0].text, d.background) == (document, text, tidy(background))
+    assert (d.topic, d.started, d.participants, d.turn, len(d.messages)) == ("Which?", NOW, ("a",), "a", 1)
+    assert original_skill_sees(start) == (0, ["a"], 0)
 
 
 @given(texts, st.data())

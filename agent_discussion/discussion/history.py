@@ -31,7 +31,7 @@ class History:
         self._warnings: dict[tuple[int, str], LineWarning] = {}  # a line that arrives in pieces is warned of once
         self._settings = Settings()
         self._limit = self._settings.limit
-        self._least_limit = self._round = 0
+        self._least_limit = self._round = self._marker_line = 0
 
         self._participants: dict[str, str] = {}
         self._dropped: dict[str, str] = {}
@@ -128,7 +128,7 @@ class History:
                 self._check_turn(item, last_message)
                 self._take_message(item)
                 last_message = item
-        self._pending, self._first_pending_message = [], None
+        self._pending, self._first_pending_message, self._marker_line = [], None, marker.line
         if marker.kind == "turn":
             self._take_turn(marker)
         else:
@@ -403,7 +403,7 @@ class History:
             messages=tuple(self._messages),
             unfinished=unfinished,
             warnings=tuple(self._warnings[key] for key in sorted(self._warnings)),
-            file_end=file_end._replace(end_marker_line=self._end_marker_line),
+            file_end=file_end._replace(marker_line=self._marker_line, end_marker_line=self._end_marker_line),
             known_names=known_names,
             proposals=self._proposals,
             backed_by=dict(now.positions),

@@ -55,7 +55,7 @@ class Parser:
                 f"or begin this one with the two lines `# Discussion: TOPIC` and `{ACTIVE}`."
             )
         reader = self._reader
-        file_end = FileEnd(reader.lines, reader.gap, reader.has_open_fence, unstarted_bytes, cut_short, None)
+        file_end = FileEnd(reader.lines, reader.gap, reader.has_open_fence, unstarted_bytes, cut_short)
         return history.snapshot(file_end, reader.known_names, unfinished)
 
     def _settle(self, data: bytes) -> list[Entry]:

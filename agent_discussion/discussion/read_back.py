@@ -41,6 +41,10 @@ class NewWords(NamedTuple):
     answer: str
 
 
+class Unheard(NamedTuple):
+    """The answer was the same reply again, which still has no stance. Asking once more would not help."""
+
+
 def question(draft: Draft, d: Snapshot, name: str) -> str | None:
     """What the seat must be asked before `draft` is posted, if anything."""
     if not draft.allow_stance or replies.says_undecided(draft.message):
@@ -58,11 +62,11 @@ def question(draft: Draft, d: Snapshot, name: str) -> str | None:
     return None
 
 
-def understand(answer: str, draft: Draft, d: Snapshot, name: str) -> Draft | NewWords | None:
+def understand(answer: str, draft: Draft, d: Snapshot, name: str) -> Draft | NewWords | Unheard | None:
     """None if the answer is of no use."""
     asked = _stance(draft, d)
     if _is_the_same_reply(answer, draft, _seen(draft, d, name)):
-        return _confirmed(draft, d, name) if asked else None
+        return _confirmed(draft, d, name) if asked else Unheard()
     if "\n" in answer:
         return None
     if replies.says_undecided(answer):

@@ -20,7 +20,9 @@ class FileEnd(NamedTuple):
     """The whole file, until it has a marker or a message."""
     cut_short: bool
     """Whether the first unfinished message was one of our appends, so that no marker will ever follow it."""
-    end_marker_line: int | None
+    marker_line: int = 0
+    """The line of the last marker of any kind."""
+    end_marker_line: int | None = None
     """The line of the last end marker, while one is in force."""
 
 

@@ -4,7 +4,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from ..discussion import order, prompts, quoting, read_back, replies, sight
-from ..discussion.read_back import Draft, NewWords
+from ..discussion.read_back import Draft, NewWords, Unheard
 from ..discussion.replies import Parts
 from ..discussion.snapshot import Snapshot
 from ..drivers.base import Request
@@ -43,6 +43,7 @@ class Drafter:
     def __init__(self, seat: Seat, shared: Shared) -> None:
         self.speaker = Speaker(seat, shared)
         self._name, self._shared = seat.name, shared
+        self._is_function = seat.speak is not None
         self._memory: _Memory | None = None
         self._latest: tuple[str, Request] | None = None
         """The basis of the last draft that the driver wrote, and what it was asked."""
@@ -67,28 +68,30 @@ class Drafter:
         request, remembers = self._request_behind(draft, d)
         answers: list[str] = []
 
-        def understand(answer: str) -> Draft | NewWords | None:
+        def understand(answer: str) -> Draft | NewWords | Unheard | None:
             answers.append(answer)
             return read_back.understand(answer, draft, d, self._name)
 
         label, written = self._label(request), _as_written(draft)
         outcome = await self.speaker.read_back(request, label, written, question, understand, remembers=remembers)
         self._latest = draft.basis, request
-        gave_its_reply_again = all(answer == draft.message for answer in answers)
-        if outcome is None and not draft.redrafts and not gave_its_reply_again and replies.clear_stance(answers[-1]):
+        if outcome is None and not draft.redrafts and "\n" in answers[-1] and replies.clear_stance(answers[-1]):
             outcome = NewWords(split_last_line(answers[-1])[1])
         if isinstance(outcome, NewWords):
             fault = prompts.new_words(outcome.answer)
             again = asked_again(request, written, fault, prompts.sent_back(fault))
             return (await self._draft(again, d, draft.seen))._replace(redrafts=draft.redrafts + 1)
-        if outcome is not None:
+        if isinstance(outcome, Draft):
             return outcome
-        if gave_its_reply_again and draft.message == d.messages[d.last_spoke[fold(self._name)]].text.removesuffix(
-            f"\n\n{replies.UNDECIDED}"
-        ):
+        if isinstance(outcome, Unheard) and self._is_stuck(draft, d):
             raise SeatFailed(self._name, f"whatever it is asked, it only says: {draft.message[:1000]}")
         self._shared.notice(f"{self._name} gave no clear stance when asked for it, so its Round counts as undecided.")
         return draft._replace(allow_stance=False)
+
+    def _is_stuck(self, draft: Draft, d: Snapshot) -> bool:
+        """Whether it says the same to everything, as a program does that prints an error and exits 0."""
+        said_before = d.messages[d.last_spoke[fold(self._name)]].text
+        return draft.message == said_before and not self._is_function  # a function can raise instead
 
     def _request_behind(self, draft: Draft, d: Snapshot) -> tuple[Request, bool]:
         """What the draft answers, and whether the driver remembers that. After a restart it does not."""

@@ -233,6 +233,6 @@ def asked_again(request: Request, reply: str, fault: str, asking: str) -> Reques
     """The same kind and round, with `fault` set. A driver that remembers its reply is sent only what it is asked."""
 
     def compose() -> str:
-        return joined(request.prompt, prompts.with_last_reply(reply, asking))
+        return joined(request.compose(), prompts.with_last_reply(reply, asking))
 
     return replace(request, compose=compose, followup=asking, fault=fault)
