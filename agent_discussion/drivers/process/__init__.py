@@ -1,7 +1,6 @@
 """The child processes of drivers.
 
-child.py        starts one, and ends it with all that it started
-orphans.py      ends them if we are killed
+child/          starts one, and ends it with all that it started, also if we are killed
 versions.py     finds out whether a maker's program is installed and new enough
 persistent.py   the base of the drivers that start their program once and keep the conversation in it
 """
