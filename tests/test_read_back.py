@@ -1,0 +1,107 @@
+"""No false agreement: where one line decides something, the seat is asked for it."""
+
+import shlex
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agent_discussion import DiscussionFile, run
+
+from . import awkward
+from .makers.standin import StandIn
+from .scripts import introduced
+
+
+@pytest.mark.parametrize("name", awkward.NAMES)
+def test_an_awkward_reply_from_a_program(file, name):
+    awkward.check(file, name, f"cmd:{shlex.join([sys.executable, '-S', awkward.__file__, name])}")
+
+
+@pytest.mark.parametrize("name", awkward.NAMES)
+def test_an_awkward_reply_from_a_chat_api(file, name, monkeypatch):
+    with StandIn(lambda conversation: awkward.respond(name, conversation.text)) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        awkward.check(file, name, "openai:stand-in")
+
+
+@pytest.mark.parametrize("filler", ["My position is unchanged.", "See above.", "Same as before.", "維持原判。"])
+def test_two_opposed_seats_with_the_same_filler_do_not_agree(file, filler):
+    def speak(request):
+        if request.kind == "intro":
+            return "Facts."
+        return f"Proposal: Do as {request.name} says." if request.fault else f"I still differ.\n\nProposal: {filler}"
+
+    assert run(file, {"a": speak, "b": speak}, topic="Which?").state == "deadlocked"
+
+
+def test_a_read_back_is_of_the_same_kind_and_round_and_shows_the_exact_words(file):
+    introduced(file).say("a", "One.", propose="Keep it.")
+    requests = []
+
+    def speak(request):
+        requests.append(request)
+        if request.round == 3:
+            DiscussionFile(file).stop()
+        return "Accepts: Round 1"
+
+    run(file, {"a": speak, "b": speak})
+    draft, read_back = requests[:2]
+    assert (draft.fault, read_back.kind, read_back.round) == (None, "round", 2)
+    assert "<words>\nKeep it.\n</words>" in read_back.fault
+    assert read_back.prompt.startswith(draft.prompt)
+
+
+def test_what_a_saved_draft_confirmed_is_not_asked_again_after_a_restart(file):
+    discussion, asked = introduced(file, "a", "b", "c"), []
+    discussion.note("Go on.", to="a")
+    for name in "abc":
+        discussion.say(name, f"Thoughts of {name}.", seen=4)
+    discussion.say("a", "Four.", propose="X.")
+
+    def speak(request):
+        asked.append(request.name)
+        if request.name == "b":
+            raise OSError("It is down.")
+        return "Accepts: Round 4"
+
+    with pytest.raises(Exception, match="It is down"):
+        run(file, {"c": speak, "b": speak})
+    d = run(file, {"c": speak, "b": lambda request: "Accepts: Round 4"})
+    assert (d.summary, asked.count("c")) == ("X.", 2)
+
+
+LINES = ["Proposal: X.", "Proposal: Y.", "Deadlock: cost", "Undecided", "Hmm.", "Accepts: Round 1, if cheap"]
+LINES += [f"Accepts: Round {number}" for number in range(1, 7)]
+
+
+@settings(max_examples=150)
+@given(st.randoms(use_true_random=False), st.sampled_from(["ab", "abc"]), st.booleans())
+def test_no_seat_is_counted_as_backing_words_that_its_own_last_answer_did_not_confirm(
+    tmp_path_factory, chance, everyone, in_turn
+):
+    last_answers = {}
+    scripts = {name: [chance.choice(LINES) for _ in range(60)] for name in everyone}
+
+    async def speak(request):
+        if request.kind == "intro":
+            return "Facts."
+        line = scripts[request.name].pop() if scripts[request.name] else "Undecided"
+        is_read_back = "routine check" in (request.fault or "") and "whole message" not in request.followup
+        before = last_answers.get((request.name, request.round))
+        line = before[0] if is_read_back and len(scripts[request.name]) % 2 else line  # often, it just confirms
+        last_answers[request.name, request.round] = line, is_read_back
+        return line if is_read_back else f"Words {len(scripts[request.name])}.\n\n{line}"
+
+    file = tmp_path_factory.mktemp("read-back") / "discussion.md"
+    d = run(file, dict.fromkeys(everyone, speak), topic="Which?", in_turn=in_turn, cwd=file.parent)
+    held = {}
+    for message in d.messages:
+        backed = d.backing.get(message.round) if message.kind == "round" and message.saw != 0 else None
+        if backed:
+            line, was_read_back = last_answers[message.speaker, message.round]
+            named = d.backing[int(line.split()[-1])].title if line.startswith("Accepts") else line.split(": ")[1]
+            assert named == backed.title, file.read_text()
+            assert was_read_back or message.speaker == backed.speaker or held[message.speaker] == backed
+        held[message.speaker] = backed
