@@ -1,15 +1,21 @@
-"""The tools through which codex and the ACP makers read a project."""
+"""The tools through which seats read a project."""
 
 import os
+import re
 
 import pytest
 
+from agent_discussion.project import tools
 from agent_discussion.project.gate import Gate
 from agent_discussion.project.tools import Project, Unreadable
+
+from .projects import Run, put
 
 
 @pytest.fixture
 def project(tmp_path):
+    if os.name == "nt":
+        pytest.skip("needs links and a named pipe")
     files = {
         "top.py": b"\xef\xbb\xbfone\r\nTwo\x0cstill two\r\n",
         "src/deep.txt": b"two\n",
@@ -51,3 +57,64 @@ def test_a_long_answer_says_that_it_was_cut(project):
     (project.root / "long.txt").write_text("a line\n" * 100_000)
     answer = project.call("read_file", {"path": "long.txt"})
     assert len(answer) < 30_000 and "[Cut here." in answer
+
+
+@pytest.fixture(params=["by ourselves", "with git's help"])
+def search(request, tmp_path, monkeypatch):
+    if request.param != "by ourselves":
+        monkeypatch.setattr(tools, "_FEW_FILES", 1)
+    files = {
+        "a.py": "def get_user(items[0]):\nend\n",
+        "crlf.py": b"\xef\xbb\xbfstart here\r\nthe end\r\n",
+        "wide.txt": "set_user ÜBER\n".encode("utf-16"),
+        "de.txt": "Größe über\n",
+        "build/kept.txt": "get_user\n",
+        ".gitignore": "build\n",
+    }
+    run = Run(put(tmp_path, files), include=["kept.txt"])
+    return lambda text, **more: sorted(re.findall(r"^(\S+:\d+): ", run.call("search_files", text=text, **more), re.M))
+
+
+@pytest.mark.parametrize(
+    ("text", "hits"),
+    [
+        ("(get|set)_user", ["a.py:1", "build/kept.txt:1", "wide.txt:1"]),
+        (r"def \w+_USER", ["a.py:1"]),
+        ("items[0]", ["a.py:1"]),
+        ("get_user(", ["a.py:1"]),
+        ("end$", ["a.py:2", "crlf.py:2"]),
+        ("^start", ["crlf.py:1"]),
+        (r"end(?!\s)", ["a.py:2", "crlf.py:2"]),
+        ("ÜBER", ["de.txt:1", "wide.txt:1"]),
+        ("gr..e ", ["de.txt:1"]),
+        (r"here\sthe", []),
+    ],
+)
+def test_a_search_takes_text_or_an_expression_in_files_however_they_were_saved(search, text, hits):
+    assert search(text) == hits
+
+
+def test_a_search_can_be_narrowed(search):
+    assert search("user", glob="*.{py,md}") == search("user", path="a.py") == ["a.py:1"]
+    assert search("user", path="build", glob="build/*.txt") == ["build/kept.txt:1"]
+
+
+@pytest.mark.parametrize("few_files", [1, 1000])
+@pytest.mark.parametrize("text", ["needle|(a|aa)+$", "needle|(?R)"])
+def test_an_expression_cannot_hang_a_search_and_the_hits_so_far_are_kept(tmp_path, monkeypatch, text, few_files):
+    monkeypatch.setattr(tools, "SECONDS", 2.0)
+    monkeypatch.setattr(tools, "_FEW_FILES", few_files)
+    put(tmp_path, {"a.txt": "needle\n", "b.txt": "a" * 200 + "!\n"})
+    found, stopped = Run(tmp_path).call("search_files", text=text).split("\n")
+    assert (found, stopped[:14]) == ("a.txt:1: needle", "[Stopped early")
+
+
+def test_nested_counts_do_not_fill_the_memory(project):
+    assert project.call("search_files", {"text": "((a{9999}){9999}){9999}"}) == "Nothing found."
+
+
+def test_a_hit_far_into_a_long_line_is_shown_and_a_file_too_large_to_search_is_named(tmp_path):
+    put(tmp_path, {"min.js": "x" * 50_000 + "needle" + "x" * 50_000, "huge.log": "x" * (9 << 20)})
+    hit, skipped = Run(tmp_path).call("search_files", text="needle").split("\n")
+    assert "needle" in hit and len(hit) < 500
+    assert skipped == "[Not searched, as larger than 8 MiB: huge.log]"

@@ -1,1 +1,11 @@
-"""What seats may see of the user's project."""
+"""What seats may see of the user's project. `access.Access` puts it all together for one run.
+
+Two things protect the user. The `gate` decides which files can be read at all, from the names of secrets, the user's
+`patterns` and what git ignores (`listing`, `repository`). The `masks` replace secret values inside whatever passes:
+those of a known form (`secret_forms`) and those of variables (`secret_variables`).
+
+Files reach a seat in two ways. It asks for them through `tools` (and `search`), or they stand in its prompt as the
+`briefing`: `--context` files (`context`, `piped`) and the `diff`. The user's `document` is stored in the discussion
+itself. `recording` spells patterns so that they mean the same files when a run resumes from another folder, and
+`citations` checks what a seat says that it has read.
+"""

@@ -1,31 +1,62 @@
-"""The files that are put before every seat: `--context`, and the project's instructions for agents."""
+"""What stands in every seat's prompt: the project's instructions for agents, `--context` files and the `--diff`."""
 
-import glob
 import json
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from ..discussion import quoting
-from ..errors import InputError
-from .decoding import read_text
-from .gate import is_hidden, matches
-from .masks import Masks
+from .decoding import lines_of
 
-INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md")
 MAX_BYTES = 1 << 20
-_TOO_LARGE = f"The --context files and AGENTS.md are limited to {MAX_BYTES >> 20} MiB together. Name fewer files."
+"""For all of it together."""
+DIFF = "--diff"
+
+
+class Part(NamedTuple):
+    """One file's masked text, or its changes. Piped input has no path."""
+
+    path: Path | None
+    text: str
+
+
+class Input(NamedTuple):
+    """What one `--context` pattern or the `--diff` gave. `name` is the flag, with the pattern as it is recorded."""
+
+    name: str
+    parts: tuple[Part, ...]
+
+    def fingerprint(self, top: Path) -> str:
+        """The same in every clone, and from every folder of it."""
+        return digest(json.dumps([(shown(path, top) if path else "", text) for path, text in self.parts]))
 
 
 @dataclass(frozen=True)
 class Briefing:
+    """The inputs as a seat reads them."""
+
     context: str
+    """The `--context` files and the `--diff`."""
     instructions: str
     files: frozenset[Path]
     """Those in `context`."""
 
-    @property
+    @classmethod
+    def of(cls, inputs: Sequence[Input], instructions: Iterable[Part], cwd: Path) -> "Briefing":
+        files = dict.fromkeys(part for each in inputs if each.name != DIFF for part in each.parts)
+        changes = [part for each in inputs if each.name == DIFF for part in each.parts]
+        blocks = [_quoted(part, cwd) for part in files]
+        if changes:
+            about = ' about="the changes that the user has made, with paths from the top of the repository"'
+            blocks.append(quoting.tagged("diff", "\n".join(part.text for part in changes), about))
+        further_instructions = [_quoted(part, cwd) for part in instructions if part not in files]
+        paths = frozenset(part.path for part in (*files, *changes) if part.path)
+        return cls("\n".join(blocks), "\n".join(further_instructions), paths)
+
+    @cached_property
     def text(self) -> str:
         return quoting.joined(
             self.instructions and f"The project's conventions, for your information:\n{self.instructions}",
@@ -33,99 +64,37 @@ class Briefing:
         )
 
 
-def portable(pattern: str, cwd: Path) -> str:
-    """How a pattern is recorded: from the working directory, so that it means the same in another clone."""
-    path = Path(os.path.abspath(cwd / os.path.expanduser(pattern)))
-    return path.relative_to(cwd).as_posix() if path.is_relative_to(cwd) else pattern
-
-
-def exclusion(pattern: str, cwd: Path) -> str:
-    """An `--exclude` as `privacy.matches` takes it, however the user spelled the way to a file of the project."""
-    if not (os.path.isabs(pattern) or pattern.startswith("~") or ".." in Path(pattern).parts):
-        return pattern
-    path = Path(os.path.realpath(cwd / os.path.expanduser(pattern)))
-    return "/" + (path.relative_to(cwd).as_posix() if path != cwd else "*") if path.is_relative_to(cwd) else pattern
-
-
-def _is_hidden_outside(path: Path, cwd: Path, hidden: Sequence[str]) -> bool:
-    rules = [*hidden, *(Path(os.path.realpath(cwd / os.path.expanduser(rule))).as_posix() for rule in hidden)]
-    spellings = [Path(spelling.as_posix().lstrip("/")) for spelling in (path, path.resolve())]
-    return any(matches(spelling, rule) for rule in rules for spelling in spellings)
-
-
-def gather(
-    patterns: Sequence[str], cwd: Path, hidden: Sequence[str], *, typed: bool, notice: Callable[[str], None]
-) -> Briefing:
-    """Only patterns that the user `typed`, and not those that a file recorded, may lead out of `cwd`."""
-    files: dict[Path, str] = {}
-    room = MAX_BYTES
-    for pattern in patterns:
-        outside = not Path(os.path.abspath(cwd / os.path.expanduser(pattern))).is_relative_to(cwd)
-        if outside and not typed:
-            raise InputError(
-                f"The file names {pattern}, outside the working directory. Give --context again to use it."
-            )
-        named = (cwd / os.path.expanduser(pattern)).is_file()
-        found, withheld = 0, 0
-        for path in _expand(pattern, cwd):
-            if (_is_hidden_outside if outside else is_hidden)(path, cwd, hidden):
-                withheld += 1
-                continue
-            found += 1
-            if path not in files and (named or not _is_binary(path)):
-                files[path] = _read(path, room)
-                room -= path.stat().st_size
-        if withheld and not found:
-            raise InputError(
-                f"--context {pattern} is kept from seats: it is a secret, excluded, or a link out of the project."
-            )
-        if withheld:
-            notice(f"{withheld} of the files in --context {pattern} are kept from seats, as secret or excluded.")
-        if not found:
-            raise InputError(
-                f"--context {pattern} matches no file in {cwd}. Correct it, or give other --context files."
-            )
-    instructions: dict[Path, str] = {}
-    for path in (cwd / name for name in INSTRUCTIONS):
-        wanted = path.is_file() and path not in files and not is_hidden(path, cwd, hidden)
-        if wanted and (text := _read(path, room)) not in instructions.values():  # one is often a link to the other
-            instructions[path] = text
-    return Briefing(_quote(files, cwd), _quote(instructions, cwd), frozenset(files))
-
-
-def _expand(pattern: str, cwd: Path) -> Iterator[Path]:
-    path = cwd / os.path.expanduser(pattern)
-    matched = [str(path)] if path.exists() else glob.glob(os.path.expanduser(pattern), root_dir=cwd, recursive=True)
-    for match in sorted(matched):
-        path = Path(os.path.abspath(cwd / match))
-        inside = (
-            sorted(glob.glob("**", root_dir=path, recursive=True)) if path.is_dir() and "*" not in pattern else [""]
-        )
-        yield from (file for name in inside if (file := path / name).is_file())
-
-
-def _is_binary(path: Path) -> bool:
-    """For what a glob sweeps up beside the text: images, compiled files."""
-    try:
-        with path.open("rb") as file:
-            start = file.read(4096)
-    except OSError:
-        return False  # reading it will say why
-    return (b"\0" in start and json.detect_encoding(start) in ("utf-8", "utf-8-sig")) or b"\0\0\0\0" in start
-
-
-def _read(path: Path, room: int) -> str:
-    try:
-        with path.open("rb") as file:
-            return read_text(file, str(path), room, _TOO_LARGE)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-
-
-def _quote(files: dict[Path, str], cwd: Path) -> str:
+def _quoted(part: Part, cwd: Path) -> str:
     """With line numbers, so that a seat without tools can cite too."""
-    parts = []
-    for path, text in files.items():
-        lines = "\n".join(f"{number}| {line}" for number, line in enumerate(text.rstrip().split("\n"), 1))
-        parts.append(quoting.tagged("file", lines, f" path={json.dumps(portable(str(path), cwd), ensure_ascii=False)}"))
-    return Masks.of(cwd).apply("\n".join(parts)) if parts else ""
+    lines = "\n".join(f"{number}| {line}" for number, line in enumerate(lines_of(part.text.rstrip()), 1))
+    name = shown(part.path, cwd) if part.path else "piped input"
+    return quoting.tagged("file", lines, f" path={json.dumps(name, ensure_ascii=False)}")
+
+
+def shown(path: Path, folder: Path) -> str:
+    """The way from `folder` to `path`, with forward slashes, in text that can be sent whatever bytes the name has."""
+    try:
+        way = Path(os.path.relpath(path, folder))
+    except ValueError:  # another drive
+        way = path
+    return way.as_posix().encode(errors="replace").decode()
+
+
+def size_of(parts: Iterable[Part]) -> int:
+    return sum(len(part.text.encode(errors="replace")) for part in parts)
+
+
+def digest(text: str) -> str:
+    import hashlib
+
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def few_of(names: Sequence[str], most: int = 5) -> str:
+    """For a notice."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def counted_files(count: int) -> str:
+    return "1 file" if count == 1 else f"{count:,} files"

@@ -1,98 +1,163 @@
-"""Looks up each `path:line` of a draft in the working directory."""
+"""Looks up each `path:line` that a seat cites, and marks those that the project does not have."""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from ..format.stance import read_stance, split_last_line
-from .gate import is_hidden
+from .gate import Gate
 
 NOT_FOUND = " [not found]"
+
+# src/app.py:3, app.py:3-9, app.py:3,400, app.py:3:14, app.py#L3-L9 and C:\work\app.py:2
 _CITATION = re.compile(
-    r"(?<![\w./\\:@~-])(?P<path>[\w./\\@~-]{1,300}+):L?(?P<first>[0-9]{1,7}+)(?:[-–]L?(?P<last>[0-9]{1,7}+))?+"
-    r"(?::[0-9]++)?+(?![A-Za-z0-9_/]|\.[0-9])`?+"
+    r"""
+    (?<![\w./\\:@~%=-])                        # not the middle of a word or a URL
+    (?P<path> (?:[A-Za-z]:(?=[\\/]))? [\w./\\@~-]{1,300}+ )
+    (?: :L? | \#L )
+    (?P<lines> [0-9]{1,7}+ (?: [-–,] L? [0-9]{1,7}+ ){0,20}+ )
+    (?: [:C][0-9]++ )?+                        # a column
+    (?! [A-Za-z0-9_/] | \.[0-9] )              # not a version or an address
+    `?+
+    """,
+    re.VERBOSE,
 )
-_SUFFIX = re.compile(r"\.[A-Za-z]\w{0,9}\Z|(?:Make|Docker|Just|Gem|Rake|Proc)file\Z")
+_MAY_CITE = re.compile(r"(?::L?|#L)[0-9]")
+_FILE_TYPE = re.compile(r"(?<=[^/])\.[A-Za-z]\w{0,9}\Z|(?:Make|Docker|Just|Gem|Rake|Proc|Jenkins)file\Z")
 # `db.prod:5432` is an address. With no folder before it, a file's name ends as these do, or as the project's do.
-_USUAL = re.compile(
-    r"\.(?:[ch]|cc|cpp|cs|css|go|html|java|[jt]sx?|json|kt|md|php|py|rb|rs|sh|sql|swift|toml|txt|ya?ml)"
+_USUAL_TYPES = re.compile(
+    r"""
+    \.(?: c|h|cc|cpp|hpp|cs|go|rs|zig|java|kt|kts|scala|swift|dart|clj|hs|ml|ex|exs|erl|jl|lua|php|py|pyi|rb
+        | js|jsx|mjs|cjs|ts|tsx|vue|svelte|html|css|scss|sh|bash|ps1|bat|sql|proto|graphql|prisma|ipynb
+        | tf|hcl|nix|gradle|cmake|json|toml|yaml|yml|xml|ini|cfg|conf|lock|csv|md|mdx|rst|txt )
+    | \w+file
+    """,
+    re.VERBOSE,
 )
+# Node.js:20 is a product and its version.
+_PRODUCT = re.compile(r"[A-Z]\w*\.js")
+_BEST_KNOWN_PRODUCTS = ("node.js", "next.js", "nuxt.js", "vue.js", "react.js", "express.js")
 _PATH_CHARACTER = re.compile(r"[A-Za-z0-9_./-]")
-_NOT_THE_PROJECT = {".git", ".venv", "venv", "node_modules", "__pycache__", ".tox", "target"}
+_NOT_THE_PROJECT = (".venv", "venv", "node_modules", "__pycache__", ".tox", "target")
 _MOST_FILES = 200_000
 
 
 def may_be_in(text: str) -> bool:
-    return re.search(r":L?\d", text) is not None
+    """A quick test, which spares most messages the look-up."""
+    return _MAY_CITE.search(text) is not None
 
 
 class Citations:
-    def __init__(self, cwd: Path, hidden: Sequence[str], given: frozenset[Path]) -> None:
-        """`given` are the `--context` files, which may lie outside `cwd`."""
-        self._cwd, self._hidden, self._given = cwd, hidden, given
+    """The files that a seat can have seen: those that the gate allows, and those that it was `given` in its prompt."""
+
+    def __init__(self, gate: Gate, given: frozenset[Path]) -> None:
+        self._gate, self._given = gate, given
 
     def missing(self, text: str) -> list[str]:
-        cited = {match[0].rstrip("`"): match for match in _CITATION.finditer(text)}
+        """As they are spelled in `text`."""
+        cited = {_spelling(match): match for match in _CITATION.finditer(text)}
         return [spelling for spelling, match in cited.items() if self._is_missing(match)]
 
-    def _is_missing(self, match: re.Match[str]) -> bool:
-        name, first = match["path"].replace("\\", "/"), int(match["first"])
-        line = max(first, int(match["last"] or 0)) if first else 0
-        if not (suffix := _SUFFIX.search(name)):
+    def _is_missing(self, citation: re.Match[str]) -> bool:
+        name = citation["path"].replace("\\", "/")
+        lines = [int(number) for number in re.findall("[0-9]+", citation["lines"])]
+        file_type = _FILE_TYPE.search(name)
+        if not file_type:
             return False
-        if os.path.isfile(path := os.path.abspath(self._cwd / name)):
-            return not self._has_line(Path(path), line)
-        alike = self._by_suffix.get(suffix[0], [])
-        if not (alike or "/" in name or _USUAL.fullmatch(suffix[0])):
+        # On Windows, merely asking about //host/share would contact that host.
+        is_local = not name.startswith("//")
+        path = Path(os.path.abspath(self._gate.root / os.path.expanduser(name)))
+        if is_local and self._has_lines(path, lines):
             return False
-        # A path may hold spaces or brackets, and models often leave out its first folders.
-        before = match.string[max(0, match.start() - 300) : match.end("path")].replace("\\", "/")
-        return not any(_ends_with_part_of(before, path) and self._has_line(path, line) for path in alike)
 
-    def _has_line(self, path: Path, line: int) -> bool:
-        if (
-            line < 1
-            or not os.path.isfile(path)
-            or (path not in self._given and is_hidden(path, self._cwd, self._hidden))
-        ):
+        # A path may hold spaces or brackets, and models often leave out its first folders.
+        text_so_far = citation.string[max(0, citation.start() - 300) : citation.end("path")].replace("\\", "/")
+        of_same_type = self._by_type.get(file_type[0], [])
+        meant = [path for path in of_same_type if _ends_with_part_of(text_so_far, path)]
+        if meant:
+            return not any(self._has_lines(Path(path), lines) for path in meant)
+        if "/" in name:
+            return True
+        if _is_product(name, of_same_type):
+            return False
+        return bool(of_same_type or _USUAL_TYPES.fullmatch(file_type[0]))
+
+    def _has_lines(self, path: Path, lines: list[int]) -> bool:
+        if not os.path.isfile(path):
+            return path in self._given  # the --diff showed it being deleted
+        if not lines[0] or not (path in self._given or self._gate.allows(path)):
             return False
         try:
-            with path.open("rb") as file:
-                ends, last = 0, b"\n"
-                while ends < line and (piece := file.read(1 << 16)):
-                    ends, last = ends + piece.count(b"\n"), piece[-1:]
-                return ends + (last != b"\n") >= line
+            return _has_line(path, max(lines))
         except OSError:
             return False
 
     @cached_property
-    def _by_suffix(self) -> dict[str, list[Path]]:
-        paths = list(self._given)
-        for folder, folders, files in os.walk(self._cwd):
-            folders[:] = [name for name in folders if name not in _NOT_THE_PROJECT and len(paths) < _MOST_FILES]
-            paths += [Path(folder, name) for name in files]
-        found = defaultdict[str, list[Path]](list)
+    def _by_type(self) -> dict[str, list[str]]:
+        root = self._gate.root
+        names = self._gate.candidates(root, lambda folder: folder.rpartition("/")[2] not in _NOT_THE_PROJECT)
+        prefix = root.as_posix()
+        paths = [
+            *(path.as_posix() for path in self._given),
+            *(f"{prefix}/{name}" for name in islice(names, _MOST_FILES)),
+        ]
+        found = defaultdict[str, list[str]](list)
         for path in paths:
-            if suffix := _SUFFIX.search(path.name):
-                found[suffix[0]].append(path)
+            name = path.rpartition("/")[2]
+            file_type = _FILE_TYPE.search(name)
+            if file_type and not name.startswith(".env"):  # .env.prod does not make a file of db.prod:5432
+                found[file_type[0]].append(path)
         return found
 
 
-def _ends_with_part_of(text: str, path: Path) -> bool:
-    if not text.endswith(path.name):
+def _spelling(citation: re.Match[str]) -> str:
+    return citation[0].rstrip("`")
+
+
+def _is_product(name: str, scripts: list[str]) -> bool:
+    """For a name that no file has. In a project with files such as App.js, only the best-known ones are products."""
+    if name.lower() in _BEST_KNOWN_PRODUCTS:
+        return True
+    is_our_habit = any(_PRODUCT.fullmatch(path.rpartition("/")[2]) for path in scripts)
+    return _PRODUCT.fullmatch(name) is not None and not is_our_habit
+
+
+def _has_line(path: Path, line: int) -> bool:
+    line_ends, last_byte = 0, b"\n"
+    with path.open("rb") as file:
+        for piece in iter(lambda: file.read(1 << 16), b""):
+            line_ends += piece.count(b"\n")
+            last_byte = piece.rstrip(b"\0")[-1:]  # in UTF-16 a zero follows the line feed
+            if line_ends >= line:
+                return True
+    return last_byte != b"\n" and line_ends + 1 >= line
+
+
+def _ends_with_part_of(text: str, path: str) -> bool:
+    """Whether `text` ends with the file's name, and with no folders before that but the file's own."""
+    parts = path.split("/")
+    if not text.endswith(parts[-1]):
         return False
-    tails = ("/".join(path.parts[start:]) for start in range(1, len(path.parts)))
-    return any(text.endswith(tail) and not _PATH_CHARACTER.match(text[-len(tail) - 1 : -len(tail)]) for tail in tails)
+    for first in range(len(parts)):
+        tail = "/".join(parts[first:])
+        if text.endswith(tail) and not _PATH_CHARACTER.match(text.removesuffix(tail)[-1:]):
+            return True
+    return False
 
 
 def marked(text: str, missing: Sequence[str]) -> str:
     """`text` with each missing citation flagged. A stance keeps its exact words, so its flags go above it."""
-    body, last = split_last_line(text)
-    if not read_stance(last):
-        body, last = text, ""
-    above = [cited + NOT_FOUND for cited in missing if cited in last and cited not in body]
-    body = _CITATION.sub(lambda match: match[0] + NOT_FOUND * (match[0].rstrip("`") in missing), body)
-    return "\n\n".join(filter(None, [body.rstrip(), " ".join(above), last]))
+    body, stance = split_last_line(text)
+    if not read_stance(stance):
+        body, stance = text, ""
+
+    def flagged(citation: re.Match[str]) -> str:
+        return citation[0] + NOT_FOUND if _spelling(citation) in missing else citation[0]
+
+    only_in_stance = [cited + NOT_FOUND for cited in missing if cited in stance and cited not in body]
+    paragraphs = [_CITATION.sub(flagged, body).rstrip(), " ".join(only_in_stance), stance]
+    return "\n\n".join(filter(None, paragraphs))

@@ -1,82 +1,158 @@
-"""What is kept from seats, and out of the file and the terminal."""
+"""The one place that decides which files seats may read, for tools, `--context`, `--document` and `--diff`."""
 
 import json
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
-# As in .gitignore: a pattern with no slash matches at any depth, and one with a slash starts at the top.
-SECRETS = (
-    *(
-        ".env*",
-        "*.env",
-        ".dev.vars",
-        "*.tfvars",
-        "*.tfstate*",
-        "secrets.json",
-        "secrets.toml",
-        "secrets.y*ml",
-        ".secrets",
-    ),
-    *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.kdbx", "*.ppk"),
-    *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker"),
-    *(
-        "credentials",
-        "*credentials*.json",
-        "credentials.toml",
-        "credentials.y*ml",
-        "service-account*.json",
-        "auth.json",
-    ),
-    *(".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", ".vault-token"),
-    # Git's folder holds remote URLs with tokens, and the agents' own folders hold logins.
-    *(".git", ".claude", ".claude.json", ".codex", ".gemini", ".copilot", ".qwen", ".mcp.json", ".agent-discussion"),
-)
+from . import listing
+from .masks import HashedValue, Masks
+from .patterns import Matcher, Pattern, as_in_gitignore
+from .repository import project_root
+
+SIDE_FOLDER = ".agent-discussion"
+"""Beside each discussion. It holds drafts that other seats must not see yet."""
+
+# The names of files and folders that are kept back, at any depth.
+_VARIABLES = (".env*", "*.env", ".dev.vars", "*.tfvars", "*.tfstate*", "secrets.{json,toml,yml,yaml}", ".secrets")
+_KEYS = ("*.{pem,key,p12,pfx,jks,keystore,kdbx,ppk}", "id_{rsa,dsa,ecdsa,ed25519}*", ".ssh", ".gnupg")
+_CLOUD_LOGINS = (".aws", ".azure", ".kube", ".docker", "service-account*.json", "auth.json")
+_CREDENTIALS = ("credentials", "*credentials*.json", "credentials.{toml,yml,yaml}", ".git-credentials", ".vault-token")
+_TOOL_LOGINS = (".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".claude.json", ".mcp.json")
+SECRETS = (*_VARIABLES, *_KEYS, *_CLOUD_LOGINS, *_CREDENTIALS, *_TOOL_LOGINS, ".git", SIDE_FOLDER)
+AGENT_FOLDERS = (".claude", ".codex", ".gemini", ".copilot", ".qwen")
+"""These hold logins, and also plans. So they are kept back, but for a Markdown file that the user names."""
 
 
 @dataclass(frozen=True)
 class Gate:
-    """Decides which files of a project seats may read."""
+    """Lets seats read what is below `root`, unless it is a secret by name, is `excluded`, or is ignored by git.
+
+    `included` lets through what git ignores, and nothing else.
+    """
 
     root: Path
-    patterns: tuple[str, ...] = SECRETS
+    excluded: tuple[Pattern, ...] = ()
+    included: tuple[Pattern, ...] = ()
+    inherited_secrets: tuple[HashedValue, ...] = field(default=(), compare=False)
+    """The secret values of the process that sent this gate, whose variables this process may lack."""
 
     def allows(self, path: Path) -> bool:
-        return not is_hidden(path, self.root, self.patterns)
+        """Whether a seat may read `path`, which is absolute or relative to `root`. It may ask git."""
+        target = Path(os.path.realpath(self.root / path))
+        return target.is_relative_to(self._real_root) and not self.hides(path) and not self.ignores(target)
+
+    def hides(self, path: Path, *, named_by_user: bool = False) -> bool:
+        """Whether `path` is a secret or is excluded, by its own name or by what it links to, wherever it is."""
+        for spelling in {Path(os.path.abspath(self.root / path)), Path(os.path.realpath(self.root / path))}:
+            is_plan = named_by_user and spelling.suffix.lower() == ".md"
+            matcher = self._hidden_even_if_named if is_plan else self._hidden
+            if matcher.match(spelling.as_posix()):
+                return True
+        return False
+
+    def ignores(self, path: Path) -> bool:
+        """Whether git ignores `path`, which has no link in it, and `included` does not let it through."""
+        return not self.includes(path) and listing.is_ignored(path, self.top)
+
+    def includes(self, path: Path) -> bool:
+        return bool(self.included) and self._included.match(path.as_posix())
+
+    def candidates(self, folder: Path, enters: listing.Enters) -> Iterator[str]:
+        """The names below `folder` that git does not ignore, or that are included. See `allowed_among`."""
+        prefix = folder.as_posix().rstrip("/") + "/"
+
+        def enters_unless_hidden(name: str) -> bool:
+            return enters(name) and not self._hidden.match(prefix + name)
+
+        listed = set()
+        for name in listing.unignored_files(folder, self.top, enters_unless_hidden):
+            if self.included:
+                listed.add(name)
+            yield name
+        if self.included:
+            for name in listing.every_file(folder, enters_unless_hidden):
+                if name not in listed and self._included.match(prefix + name):
+                    yield name
+
+    def allowed_among(self, folder: Path, candidates: Iterable[str]) -> Iterator[str]:
+        """Those of `folder`'s candidates that are files which a seat may read. It is `allows`, only much faster."""
+        prefix = folder.as_posix().rstrip("/") + "/"
+        has_link_above: dict[str, bool] = {}
+        for name in candidates:
+            path = prefix + name
+            if self._hidden.match(path) or not os.path.isfile(path):
+                continue
+            parent = path.rpartition("/")[0] or "/"
+            if parent not in has_link_above:
+                has_link_above[parent] = Path(os.path.realpath(parent)) != Path(parent)
+            goes_through_link = has_link_above[parent] or os.path.islink(path)
+            if not goes_through_link or self.allows(Path(path)):
+                yield name
+
+    def masks(self) -> Masks:
+        """The secret values as they are now, so that a key which was added to .env a moment ago is among them."""
+        return Masks.of(self.root).including_hashed(self.inherited_secrets)
 
     def excluding(self, patterns: Iterable[str]) -> "Gate":
         """A narrower gate. The patterns are as in a .gitignore at `root`."""
-        return Gate(self.root, (*self.patterns, *patterns))
+        more = (pattern for text in patterns for pattern in as_in_gitignore(text, self.root))
+        return replace(self, excluded=(*self.excluded, *more))
 
     def to_json(self) -> str:
-        """For a tool server in another process."""
-        return json.dumps([str(self.root), self.patterns])
+        """For a tool server in another process. It holds no secret value."""
+        fields = {"root": self.root, "excluded": self.excluded, "included": self.included}
+        return json.dumps(fields | {"secrets": self.masks().hashed()}, default=str)
 
     @classmethod
     def from_json(cls, text: str) -> "Gate":
-        root, patterns = json.loads(text)
-        return cls(Path(root), tuple(patterns))
+        fields = json.loads(text)
 
+        def patterns(key: str) -> tuple[Pattern, ...]:
+            return tuple(Pattern(Path(path) if path else None, glob) for path, glob in fields[key])
 
-def is_hidden(path: Path, root: Path, patterns: Iterable[str]) -> bool:
-    """Whether `path` leaves `root` or matches a pattern, by its own name or through a link."""
-    target, top = (root / path).resolve(), root.resolve()
-    if not target.is_relative_to(top):
-        return True
-    spellings = {target.relative_to(top)}
-    if (spelled := Path(os.path.abspath(root / path))).is_relative_to(root):
-        spellings.add(spelled.relative_to(root))
-    return any(matches(spelling, pattern) for pattern in patterns for spelling in spellings)
+        secrets = tuple(HashedValue(*secret) for secret in fields["secrets"])
+        return cls(Path(fields["root"]), patterns("excluded"), patterns("included"), secrets)
+
+    @cached_property
+    def top(self) -> Path:
+        """The top of the git work tree, or else `root`."""
+        return project_root(self.root)
+
+    @cached_property
+    def _real_root(self) -> Path:
+        return self.root.resolve()
+
+    @cached_property
+    def _hidden(self) -> Matcher:
+        return self._matcher_of((*SECRETS, *AGENT_FOLDERS))
+
+    @cached_property
+    def _hidden_even_if_named(self) -> Matcher:
+        return self._matcher_of(SECRETS)
+
+    @cached_property
+    def _included(self) -> Matcher:
+        return Matcher(self.included, self.top)
+
+    def _matcher_of(self, names: Iterable[str]) -> Matcher:
+        return Matcher([*(Pattern(None, name) for name in names), *self.excluded], self.top)
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        from .patterns import without_braces
+
+        names = [name for glob in (*SECRETS, *AGENT_FOLDERS) for name in without_braces(glob)]
+        for path, glob in self.excluded:
+            if path is None:
+                names.append(glob)
+            elif path.is_relative_to(self.root):
+                names.append("/" + (path / glob).relative_to(self.root).as_posix())
+        return tuple(names)
 
 
 def matches(relative: Path, pattern: str) -> bool:
-    """Whether a pattern names this path or a folder above it. Case is ignored, as some file systems ignore it."""
-    parts = [part.lower() for part in relative.parts]
-    pattern = pattern.lower().rstrip("/")
-    if "/" not in pattern:
-        return any(fnmatchcase(part, pattern) for part in parts)
-    pattern = pattern.removeprefix("./").lstrip("/")
-    prefixes = ["/".join(parts[: count + 1]) for count in range(len(parts))]
-    return any(fnmatchcase(prefix, form) for prefix in prefixes for form in (pattern, pattern.replace("**/", "")))
+    return any(fnmatchcase(part.lower(), pattern.lower()) for part in relative.parts)

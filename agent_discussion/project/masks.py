@@ -1,42 +1,123 @@
-"""Secret values, and their removal from any text that goes to a seat, the file or the terminal."""
+"""Replaces secret values in any text that goes to a seat, the discussion file or the terminal."""
 
 import os
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
-_SECRET_VARIABLE = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD)(?![A-Z])", re.IGNORECASE)
+from . import secret_forms
+from .secret_forms import Span
+from .secret_variables import secret_values
+
+REDACTED = "[redacted]"
+
+
+class HashedValue(NamedTuple):
+    """Enough to recognise a secret value, so that another process can mask it without its being written down."""
+
+    start: str
+    length: int
+    salt: str
+    digest: str
+
+    @classmethod
+    def of(cls, value: str) -> Self:
+        salt = os.urandom(16).hex()
+        return cls(value[:2], len(value), salt, _digest(salt + value))
+
+    def spans(self, text: str) -> Iterator[Span]:
+        for start in _occurrences(self.start, text):
+            if _digest(self.salt + text[start : start + self.length]) == self.digest:
+                yield start, start + self.length
 
 
 class Masks:
-    """The secret values of one project."""
+    """Masks the given values, and whatever has the form of a secret."""
 
-    def __init__(self, values: Iterable[str]) -> None:
-        self._values = sorted(values, key=len, reverse=True)
+    def __init__(self, values: Iterable[str] = (), hashed: Iterable[HashedValue] = ()) -> None:
+        self._values = frozenset(filter(None, values))
+        self._hashed = tuple(hashed)
 
     @classmethod
     def of(cls, folder: Path) -> Self:
-        """For the project that holds `folder`."""
-        values = (value for name, value in os.environ.items() if _SECRET_VARIABLE.search(name))
-        return cls(
-            value for value in values if len(value) >= (16 if value.isalpha() else 8) and not os.path.exists(value)
-        )
+        """With the secret variables of this process, and of the project that holds `folder`."""
+        return cls(secret_values(folder))
 
     def including(self, value: str) -> "Masks":
-        return Masks([*self._values, value])
+        return Masks([*self._values, value], self._hashed)
+
+    def including_hashed(self, hashed: Iterable[HashedValue]) -> "Masks":
+        return Masks(self._values, [*self._hashed, *hashed])
+
+    def hashed(self) -> list[HashedValue]:
+        return [*self._hashed, *map(HashedValue.of, self._values)]
 
     def apply(self, text: str) -> str:
-        for secret in self._values:
-            text = text.replace(secret, "[redacted]")
-        return text
+        """A secret of several lines leaves as many lines, so that those below it keep their numbers."""
+        pieces, copied_to = [], 0
+        for start, end in self.spans(text):
+            pieces += [text[copied_to:start], REDACTED, "\n" * text.count("\n", start, end)]
+            copied_to = end
+        return "".join([*pieces, text[copied_to:]])
+
+    def spans(self, text: str) -> list[Span]:
+        """Where each secret in `text` starts and ends, in order. Those that overlap are joined."""
+        found = list(secret_forms.spans(text))
+        for value in self._values:
+            found += [(start, start + len(value)) for start in _occurrences(value, text)]
+        for hashed in self._hashed:
+            found += hashed.spans(text)
+        joined: list[Span] = []
+        for start, end in sorted(found):
+            if joined and start < joined[-1][1]:
+                joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+            else:
+                joined.append((start, end))
+        return joined
+
+    def stream(self) -> "MaskedStream":
+        return MaskedStream(self)
 
     def held_back(self, text: str) -> int:
-        """How many characters at the end of a streamed text may be the beginning of a secret."""
-        lengths = (
-            n
-            for secret in self._values
-            for n in range(1, min(len(secret), len(text) + 1))
-            if text[-n] == secret[0] and secret.startswith(text[-n:])
-        )
-        return max(lengths, default=0)
+        """How many characters at the end of a text that is still arriving, and is not masked yet, must wait."""
+        safe = secret_forms.unfinished_from(text)
+        for value in self._values:
+            for start in _occurrences(value[0], text, max(0, len(text) - len(value) + 1)):
+                if value.startswith(text[start:]):
+                    safe = min(safe, start)
+        if 0 < safe < len(text) and self.apply(text[:safe]) + self.apply(text[safe:]) != self.apply(text):
+            return len(text)  # the cut would part a secret from what makes it one
+        return len(text) - safe
+
+
+class MaskedStream:
+    """Masks a text that arrives in pieces, without ever showing half of a secret."""
+
+    def __init__(self, masks: Masks) -> None:
+        self._masks = masks
+        self._waiting = ""
+
+    def add(self, piece: str) -> str:
+        """What can be shown now."""
+        text = self._waiting + piece
+        safe = len(text) - self._masks.held_back(text)
+        self._waiting = text[safe:]
+        return self._masks.apply(text[:safe])
+
+    def finish(self) -> str:
+        """The rest, once no more will come."""
+        rest, self._waiting = self._waiting, ""
+        return self._masks.apply(rest)
+
+
+def _occurrences(part: str, text: str, start: int = 0) -> Iterator[int]:
+    index = text.find(part, start)
+    while index >= 0:
+        yield index
+        index = text.find(part, index + 1)
+
+
+def _digest(text: str) -> str:
+    import hashlib
+
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

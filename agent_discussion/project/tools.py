@@ -1,18 +1,25 @@
-"""Tools that list, read and search a project, for a model that has no other way to reach it."""
+"""Tools that list, read and search a project. They are every seat's only way to it, and answer through the gate."""
 
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from .gate import Gate, matches
+from ..errors import InputError
+from .decoding import NotText, lines_of, text_of
+from .gate import Gate
+from .patterns import Matcher, as_in_gitignore
 
+SECONDS = 20.0
+"""After so long, a listing or a search gives what it has found."""
 _ANSWER_CHARACTERS = 24_000
 _LINE_CHARACTERS = 2_000
+_HIT_CHARACTERS = 400
 _FILE_BYTES = 8 << 20
-_WALK_SECONDS = 20
+_FEW_FILES = 1_000
 _GENERATED = ("node_modules", "__pycache__")
 _GENERATED_SIGNS = ("pyvenv.cfg", "CACHEDIR.TAG")
 
@@ -23,7 +30,7 @@ def _tool(name: str, description: str, required: list[str], **properties: dict[s
 
 
 _PATH = {"type": "string", "description": "Relative to the top of the project."}
-_GLOB = {"type": "string", "description": "Only files that match, such as *.py."}
+_GLOB = {"type": "string", "description": "Only files that match, such as *.py or src/**/*.{ts,tsx}."}
 TOOLS = (
     _tool("list_files", "List the project's files, or those below a folder.", [], path=_PATH, glob=_GLOB),
     _tool(
@@ -35,9 +42,9 @@ TOOLS = (
     ),
     _tool(
         "search_files",
-        "Find the lines that hold a text, in the project or below a path.",
+        "Find the lines that match, in the project or below a path.",
         ["text"],
-        text={"type": "string", "description": "Plain text, not a regular expression. Case is ignored."},
+        text={"type": "string", "description": "Plain text or a regular expression, for one line. Case is ignored."},
         path=_PATH,
         glob=_GLOB,
     ),
@@ -50,6 +57,8 @@ class Unreadable(Exception):
 
 @dataclass(frozen=True)
 class Project:
+    """Answers calls of `TOOLS`."""
+
     gate: Gate
 
     @property
@@ -57,6 +66,7 @@ class Project:
         return self.gate.root
 
     def call(self, tool: str, arguments: Any) -> str:
+        """The answer, which is never long. It may block for `SECONDS`."""
         tools: dict[str, Callable[..., Iterable[str]]] = {
             "list_files": self._list,
             "read_file": self._read,
@@ -65,78 +75,146 @@ class Project:
         if tool not in tools:
             raise Unreadable(f"There is no tool called {tool}.")
         try:
-            return _bounded(tools[tool](**arguments))
+            given = {name: value for name, value in arguments.items() if value is not None}
+            return _bounded(tools[tool](**given))
         except OSError as error:
             raise Unreadable(f"It could not be read: {error.strerror}.") from None
-        except (TypeError, ValueError, AttributeError, RuntimeError) as error:  # the last is a loop of links
+        except (TypeError, ValueError, AttributeError, InputError) as error:
             raise Unreadable(f"These arguments cannot be used: {error}") from None
 
-    def _list(self, path: str = ".", glob: str = "") -> Iterator[str]:
-        deadline = time.monotonic() + _WALK_SECONDS
-        for file in self._walk(self._allowed(path)):
-            if time.monotonic() > deadline:
-                raise Unreadable("That takes too long. Name a smaller folder.")
-            relative = file.relative_to(self.root)
-            if not glob or matches(relative, glob):
-                yield relative.as_posix()
-
     def _read(self, path: str, line: int = 1) -> Iterator[str]:
-        lines = enumerate(_lines(self._allowed(path)), 1)
-        return (f"{number}: {text}" for number, text in lines if number >= line)
+        file = self._allowed(path)
+        if not file.is_file():
+            raise Unreadable(f"{path} is not a file.")
+        lines = lines_of(self.gate.masks().apply(_text(str(file))))
+        first = max(1, int(line))
+        return (f"{number}: {text}" for number, text in enumerate(lines[first - 1 :], first))
+
+    def _list(self, path: str = ".", glob: str = "") -> Iterator[str]:
+        scope = _Scope(self.gate, self._allowed(path), glob)
+        return (scope.shown(name) for name in scope.allowed(scope.candidates()))
 
     def _search(self, text: str, path: str = ".", glob: str = "") -> Iterator[str]:
-        sought = text.casefold()
-        for name in self._list(path, glob):
+        from .search import LONGEST_QUERY, Query
+
+        if not 0 < len(text) <= LONGEST_QUERY or "\n" in text:
+            raise Unreadable(f"Search for one line of 1 to {LONGEST_QUERY:,} characters.")
+        query, masks = Query(text), self.gate.masks()
+        scope = _Scope(self.gate, self._allowed(path), glob)
+        candidates = scope.candidates()
+        first = list(islice(candidates, _FEW_FILES))
+        ruled_out = query.ruled_out_by_git(scope.folder, SECONDS / 2) if len(first) == _FEW_FILES else set()
+        too_large = []
+        for name in scope.allowed(name for name in chain(first, candidates) if name not in ruled_out):
             try:
-                lines = enumerate(_lines(self.root / name), 1)
+                content = _text(f"{scope.folder}/{name}")
+            except _TooLarge:
+                too_large.append(scope.shown(name))
+                continue
             except (OSError, Unreadable):
                 continue
-            yield from (f"{name}:{number}: {line}" for number, line in lines if sought in line.casefold())
+            for number, line, column in query.hits(content, masks, scope.deadline):
+                yield f"{scope.shown(name)}:{number}: {_around(line, column)}"
+        if too_large:
+            yield f"[Not searched, as larger than {_FILE_BYTES >> 20} MiB: {', '.join(too_large[:10])}]"
 
     def _allowed(self, path: str) -> Path:
-        if not self.gate.allows(Path(path)):
-            raise Unreadable(f"{path} is private or outside the project.")
-        return (self.root / path).resolve()
-
-    def _walk(self, top: Path) -> Iterator[Path]:
-        """Shallow files first, as the answer may be cut. Links to folders are not followed."""
-        if top.is_file():
-            yield top
-            return
-        folders = [top]
-        for folder in folders:
-            try:
-                paths = sorted(folder.iterdir())
-            except PermissionError:
-                continue
-            for path in paths:
-                if not os.path.exists(path) or not self.gate.allows(path):
-                    continue
-                if path.is_file():
-                    yield path
-                elif path.is_dir() and not path.is_symlink() and not _generated(path):
-                    folders.append(path)
+        if not os.path.lexists(self.root / path):
+            path = path.replace("\\", "/")
+        target = Path(os.path.realpath(self.root / path))
+        is_inside = target.is_relative_to(self.root.resolve())
+        # An ignored folder may hold files that are tracked or included, so each of those is decided by itself.
+        is_open_folder = is_inside and target.is_dir() and not self.gate.hides(Path(path))
+        if not (is_open_folder or self.gate.allows(Path(path))):
+            raise Unreadable(f"{path} is private, ignored by git, or outside the project.")
+        if not target.exists():
+            raise Unreadable(f"There is no {path} in the project.")
+        return target
 
 
-def _generated(folder: Path) -> bool:
-    return folder.name in _GENERATED or any(os.path.exists(folder / sign) for sign in _GENERATED_SIGNS)
+class _Scope:
+    """The files that one listing or search covers: one file, or those below a folder that match a glob."""
+
+    def __init__(self, gate: Gate, target: Path, glob: str) -> None:
+        self._gate, self._target = gate, target
+        self.folder = target if target.is_dir() else target.parent
+        self.deadline = time.monotonic() + SECONDS
+        root = gate.root.resolve()
+        self._shown_prefix = "" if self.folder == root else f"{self.folder.relative_to(root).as_posix()}/"
+        # A model that gives both a path and a glob may mean the glob from either folder.
+        meanings = [*as_in_gitignore(glob, root), *as_in_gitignore(glob, self.folder)]
+        self._glob = Matcher(meanings, root) if glob else None
+        self._generated = {"": False}
+
+    def candidates(self) -> Iterator[str]:
+        """Names below `folder`, which have yet to pass `allowed`."""
+        if self._target != self.folder:
+            return iter([self._target.name])
+        return self._gate.candidates(self.folder, self._is_worth_entering)
+
+    def allowed(self, candidates: Iterable[str]) -> Iterator[str]:
+        """Raises TimeoutError at the deadline."""
+        return self._gate.allowed_among(self.folder, filter(self._is_wanted, candidates))
+
+    def shown(self, name: str) -> str:
+        return self._shown_prefix + name
+
+    def _is_wanted(self, name: str) -> bool:
+        self._check_time()
+        if self._glob and not self._glob.match(f"{self.folder.as_posix()}/{name}"):
+            return False
+        return not self._is_generated(name.rpartition("/")[0])
+
+    def _is_worth_entering(self, folder: str) -> bool:
+        self._check_time()
+        return not self._is_generated(folder)
+
+    def _check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise TimeoutError
+
+    def _is_generated(self, folder: str) -> bool:
+        """Libraries and caches would drown the project's own files. A seat can still ask for such a folder by name."""
+        if folder not in self._generated:
+            above, _, name = folder.rpartition("/")
+            has_sign = any(os.path.exists(f"{self.folder}/{folder}/{sign}") for sign in _GENERATED_SIGNS)
+            self._generated[folder] = name in _GENERATED or has_sign or self._is_generated(above)
+        return self._generated[folder]
 
 
-def _lines(path: Path) -> list[str]:
-    if path.stat().st_size > _FILE_BYTES:
-        raise Unreadable(f"That file is larger than {_FILE_BYTES >> 20} MiB.")
-    if not path.is_file() or b"\0" in (content := path.read_bytes()):
-        raise Unreadable("That is not a text file.")
-    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").removesuffix("\n").split("\n")
+class _TooLarge(Unreadable):
+    """A file that we do not load."""
+
+
+def _text(path: str) -> str:
+    with open(path, "rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size > _FILE_BYTES:
+            raise _TooLarge(f"That file is larger than {_FILE_BYTES >> 20} MiB.")
+        data = file.readall()
+    try:
+        return text_of(data)
+    except NotText as error:
+        raise Unreadable(f"That is not a text file: it is {error}.") from None
+
+
+def _around(line: str, column: int) -> str:
+    """The part of a long line in which the match is, so that one minified file does not fill the answer."""
+    if len(line) <= _HIT_CHARACTERS:
+        return line
+    start = max(0, column - _HIT_CHARACTERS // 4)
+    return f"{line[start : start + _HIT_CHARACTERS]} [part of a long line]"
 
 
 def _bounded(lines: Iterable[str]) -> str:
-    kept, size = [], 0
-    for line in lines:
-        kept.append(line if len(line) <= _LINE_CHARACTERS else f"{line[:_LINE_CHARACTERS]} [line cut]")
-        size += len(kept[-1]) + 1
-        if size > _ANSWER_CHARACTERS:
-            kept.append("[Cut here. Ask for a later line, a smaller folder or a rarer text.]")
-            break
+    answer, size = [], 0
+    try:
+        for line in lines:
+            answer.append(line if len(line) <= _LINE_CHARACTERS else f"{line[:_LINE_CHARACTERS]} [line cut]")
+            size += len(answer[-1]) + 1
+            if size > _ANSWER_CHARACTERS:
+                answer.append("[Cut here. Ask for a later line, a smaller folder or a rarer text.]")
+                break
+    except (TimeoutError, MemoryError):  # the second is how the library ends an expression that recurses for ever
+        answer.append("[Stopped early, so there may be more. Name a smaller folder, or use a simpler expression.]")
     # A file's name need not be valid Unicode.
-    return "\n".join(kept).encode(errors="replace").decode() or "Nothing found."
+    return "\n".join(answer).encode(errors="replace").decode() or "Nothing found."

@@ -1,0 +1,139 @@
+"""Finds the values of secret variables: those of this process, and those in the project's .env files."""
+
+import io
+import os
+import re
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from .decoding import NotText, text_of
+from .repository import project_root
+from .secret_forms import passwords_in
+
+# DB_PASSWORD, PGPASSWORD, OPENAI_API_KEY_2 and SECRET_KEY_BASE, but not TOKEN_ISSUER, MONKEY or PWD.
+_SECRET_NAME = re.compile(
+    r"""
+    (?: TOKEN | SECRET | PASSWORD | PASSWD | PASSPHRASE | CREDENTIALS?
+      | (?:API|SECRET|ACCESS|PRIVATE|MASTER) _?KEY (?:_BASE)?
+      | _ (?:PWD|PASS|PAT)
+      | (?P<any_key> (?:^|_) KEY )
+    )
+    (?:_?[0-9]+)? \Z
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+# API_KEY_STAGING does not end as a secret, so its value has to look like one.
+_SECRET_WORD = re.compile(r"(?:API_?KEY|TOKEN|SECRET|PASSWORD)_", re.IGNORECASE)
+_RANDOM = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w+=-]*?[A-Za-z0-9]{20}[\w+/=-]*", re.ASCII)
+_WORDS = re.compile(r"[A-Za-z_.:-]+")
+# ~/.ssh/deploy, certs/server.key, ${OTHER_VARIABLE} and <your key> point at a secret, and are none.
+_POINTER = re.compile(r"~/\S+|[\w./-]*/[\w-]+\.[a-z0-9]{2,4}|\$\{\w+\}|\$[A-Z_]+|<.*>")
+_SHORTEST = 8
+_SHORTEST_WORDS = 16
+
+_TEMPLATE_ENDINGS = (".example", ".sample", ".template", ".dist")
+_LARGEST_FILE = 1 << 20
+_MOST_ENTRIES = 10_000
+_RESCAN_SECONDS = 5
+
+
+def secret_values(folder: Path) -> frozenset[str]:
+    """For the project that holds `folder`. Every message is checked against these, so most of the work is cached."""
+    values = set(_among(tuple(os.environ.items())))
+    for path in _env_files(folder):
+        try:
+            status = os.stat(path)
+        except OSError:
+            continue
+        if status.st_size <= _LARGEST_FILE:
+            values |= _in_file(path, status.st_mtime_ns, status.st_size)
+    return frozenset(values)
+
+
+@lru_cache(maxsize=8)
+def _among(variables: tuple[tuple[str, str], ...]) -> frozenset[str]:
+    values = set()
+    for name, value in variables:
+        value = value.strip()
+        if _is_secret(name, value):
+            values.add(value)
+        values.update(password for password in passwords_in(value) if _is_secret("PASSWORD", password))
+    return frozenset(values)
+
+
+def _is_secret(name: str, value: str) -> bool:
+    """A short or ordinary value is left alone, because masking `postgres` everywhere would garble decisions."""
+    if len(value) < _SHORTEST:
+        return False
+    ending = _SECRET_NAME.search(name)
+    if ending is None:
+        return bool(_SECRET_WORD.search(name)) and _looks_random(value)
+    if _POINTER.fullmatch(value) or (os.path.isabs(value) and os.path.exists(value)):
+        return False
+    # SORT_KEY=created_at is no secret, and DB_PASSWORD=open_sesame is one.
+    is_ordinary = _WORDS.fullmatch(value) if ending["any_key"] else value.isalpha()
+    return not is_ordinary or len(value) >= _SHORTEST_WORDS
+
+
+def _looks_random(value: str) -> bool:
+    return len(value) < 500 and _RANDOM.fullmatch(value) is not None
+
+
+@lru_cache(maxsize=256)
+def _in_file(path: str, changed_at: int, size: int) -> frozenset[str]:
+    """`changed_at` and `size` are only there to expire the cache."""
+    from dotenv.parser import parse_stream  # dotenv_values would print a warning for each line of shell code
+
+    try:
+        text = text_of(Path(path).read_bytes())
+    except (OSError, NotText):
+        return frozenset()
+    bindings = parse_stream(io.StringIO(text))
+    values = _among(tuple((binding.key, binding.value) for binding in bindings if binding.key and binding.value))
+    if path.endswith(_TEMPLATE_ENDINGS):  # mostly placeholders, which the project's manual may well quote
+        return frozenset(filter(_looks_random, values))
+    return values
+
+
+def _env_files(folder: Path) -> set[str]:
+    folder, top = folder.resolve(), project_root(folder)
+    own_and_above = [each for each in (folder, *folder.parents) if each.is_relative_to(top)]
+    found = {path for each in own_and_above for path in _env_files_among(_entries(str(each)))}
+    return found | _env_files_below(top, int(time.monotonic() / _RESCAN_SECONDS))
+
+
+@lru_cache(maxsize=8)
+def _env_files_below(top: Path, period: int) -> frozenset[str]:
+    """Such as apps/web/.env. The walk is bounded, shallow folders first. `period` is only there to expire the cache."""
+    found: set[str] = set()
+    waiting = deque([str(top)])
+    entries_left = _MOST_ENTRIES
+    while waiting and entries_left > 0:
+        entries = _entries(waiting.popleft())
+        entries_left -= len(entries) + 10  # opening a folder costs about as much as ten entries
+        found.update(_env_files_among(entries))
+        waiting.extend(entry.path for entry in entries if _may_hold_settings(entry))
+    return frozenset(found)
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
+
+
+def _env_files_among(entries: Iterable[os.DirEntry[str]]) -> Iterator[str]:
+    for entry in entries:
+        name = entry.name.lower()
+        is_env_file = name.startswith(".env") or name.endswith(".env") or name == ".dev.vars"
+        if is_env_file and os.path.isfile(entry.path):  # not a virtual environment, and not a pipe
+            yield entry.path
+
+
+def _may_hold_settings(entry: os.DirEntry[str]) -> bool:
+    is_generated = entry.name in (".git", ".venv", "venv", "node_modules", "__pycache__", ".agent-discussion")
+    return not is_generated and entry.is_dir(follow_symlinks=False)

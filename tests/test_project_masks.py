@@ -1,0 +1,170 @@
+"""Secret values inside files and messages."""
+
+import base64
+import json
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agent_discussion.project.gate import Gate
+from agent_discussion.project.masks import Masks
+from agent_discussion.project.tools import Project
+
+from .projects import KEY_BODY, PRIVATE_KEY, Run, put
+
+RANDOM = "Zx81Qw7Lp0Mn3Bv6Ct9Rk2Hs5Dg4Fj7Ya1Ue"
+# Put together here, so that no scanner takes this file for a leak.
+TOKENS = [
+    *(start + RANDOM for start in ("sk-", "sk-ant-api03-", "sk-proj-", "ghp_", "github_pat_", "glpat-", "AIza")),
+    *(start + RANDOM for start in ("xoxb-1234-", "sk_live_", "npm_", "hf_", "AGE-SECRET-KEY-1")),
+    "AKIA" + RANDOM[:16].upper(),
+    f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}",
+    base64.b64encode(PRIVATE_KEY.encode()).decode(),
+]
+KEYS = {
+    "a file": PRIVATE_KEY,
+    "windows line ends": PRIVATE_KEY.replace("\n", "\r\n"),
+    "json": json.dumps({"private_key": PRIVATE_KEY}),
+    "yaml": "key: |\n  " + PRIVATE_KEY.replace("\n", "\n  "),
+    "one line": PRIVATE_KEY.replace("\n", " "),
+    "code": " +\n".join(f'"{line}\\n"' for line in PRIVATE_KEY.splitlines()),
+    "quoted with line numbers": "\n".join(f"{n}: {line}" for n, line in enumerate(PRIVATE_KEY.splitlines())),
+    "cut short": PRIVATE_KEY.partition("-----END")[0],
+    "openssh": PRIVATE_KEY.replace("PRIVATE", "OPENSSH PRIVATE"),
+    "pgp": PRIVATE_KEY.replace("PRIVATE KEY-----\nM", "PGP PRIVATE KEY BLOCK-----\nVersion: 2\n\nM"),
+    "putty": f"Private-Lines: 4\n{KEY_BODY}\nPrivate-MAC: 00",
+}
+
+
+@pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:10])
+def test_a_token_of_a_known_form_is_masked(token):
+    assert Masks().apply(f'It is "{token}", 即{token}。') == 'It is "[redacted]", 即[redacted]。'
+
+
+@pytest.mark.parametrize("text", KEYS.values(), ids=KEYS)
+def test_a_private_key_is_masked_however_it_is_stored_and_lines_keep_their_numbers(text):
+    masked = Masks().apply(text)
+    assert [line for line in KEY_BODY.split() if line[:6] in masked] == []
+    assert masked.count("\n") == text.count("\n")
+    assert Masks().apply(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "postgres://app:{}@db.internal:5432/orders",
+        "redis://:{}@cache",
+        "(https://ann@example.com:{}@example.com/x.git)",
+        "jdbc:postgresql://db/orders?user=app&password={}&ssl=true",
+    ],
+)
+@pytest.mark.parametrize("password", ["hunter2", "p@ss:w#rd!", "123456", "Grüße"])
+def test_only_the_password_of_a_url_is_masked(text, password):
+    assert Masks().apply(text.format(password)) == text.format("[redacted]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Use sk-learn-compatible-estimators-everywhere and task-" + RANDOM,
+        "See http://localhost:3000/@ann, http://localhost:8080?to=ann@example.com and ssh://git@example.com:22/x",
+        "postgres://app:${DB_PASSWORD}@db, postgres://app:<password>@db, postgres://user:password@db",
+        "-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----",
+        'if text.startswith("-----BEGIN PRIVATE KEY-----") and text.endswith("-----END PRIVATE KEY-----"):',
+        PRIVATE_KEY.replace("PRIVATE KEY", "CERTIFICATE"),
+        "Commit 819158d0b0dc41b5dce02369180e60945f1c819158 sets npm_config_registry and hf_hub_download.",
+    ],
+)
+def test_what_only_resembles_a_secret_is_left_alone(text):
+    assert Masks().apply(text) == text
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_secret"),
+    [
+        ("DB_PASSWORD", "hunter2!x9", True),
+        ("MYSQL_PWD", "open_sesame", True),
+        ("PGPASSWORD", "hunter2!x9", True),
+        ("SECRET_KEY_BASE", "0123456789abcdef", True),
+        ("SIGNING_KEY_2", "0123456789abcdef", True),
+        ("API_KEY_STAGING", RANDOM, True),
+        ("TOKEN_ISSUER", "keycloak-admin", False),
+        ("KMS_KEY_REGION", "us-east-1", False),
+        ("SORT_KEY", "created_at", False),
+        ("MONKEY", "curious-george-1", False),
+        ("POSTGRES_PASSWORD", "postgres", False),
+        ("TLS_KEY", "certs/server.key", False),
+        ("OLDPWD", "/no/such/folder", False),
+    ],
+)
+@pytest.mark.parametrize("where", ["environment", ".env"])
+def test_a_variable_is_secret_by_the_end_of_its_name(tmp_path, monkeypatch, name, value, is_secret, where):
+    if where == "environment":
+        monkeypatch.setenv(name, value)
+    else:
+        put(tmp_path, {".env": f"{name}={value}\n"})
+    assert Masks.of(tmp_path).apply(f"Move to {value}.") == f"Move to {'[redacted]' if is_secret else value}."
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", [".env", ".env.production", ".envrc", "app/.env", "services/api/prod.env"])
+@pytest.mark.parametrize("cwd", [".", "app"])
+def test_every_env_file_of_the_project_counts_however_it_was_saved(tmp_path, name, encoding, cwd):
+    text = 'export A_TOKEN="first secret 1" # ours\r\nuse flake .\r\nURL=mysql://app:second-secret@db\r\n'
+    put(tmp_path, {name: text.encode(encoding), ".git/HEAD": "", "app/a.py": ""})
+    assert Masks.of(tmp_path / cwd).apply("first secret 1, second-secret") == "[redacted], [redacted]"
+
+
+def test_a_templates_placeholders_are_no_secrets_but_a_key_left_in_it_is(tmp_path):
+    put(tmp_path, {".env.example": f"API_KEY=your-api-key-here\nOTHER_KEY={RANDOM}\n"})
+    assert Masks.of(tmp_path).apply(f"your-api-key-here {RANDOM}") == "your-api-key-here [redacted]"
+
+
+def test_a_key_under_an_ordinary_name_reaches_no_seat(tmp_path):
+    put(tmp_path, {"deploy.txt": PRIVATE_KEY + "after\n", "a.py": 'pw = "hunter2!x9"', ".env": "A_PWD=hunter2!x9"})
+    run = Run(tmp_path, context=["."])
+    seen = [run.prompt, run.call("search_files", text="."), run.call("read_file", path="a.py")]
+    seen.append(run.call("read_file", path="deploy.txt", line=3))
+    assert [text for text in seen if "c2VjcmV0" in text or "hunter" in text] == []
+    assert seen[-1].endswith("7: after")
+
+
+@pytest.mark.parametrize("guess", ["hunter", 'pw = "h', r"pw = \"(?=h)", "c2VjcmV0", "^MIIE"])
+def test_a_search_cannot_confirm_a_guess_at_a_masked_value(tmp_path, guess):
+    put(tmp_path, {"deploy.txt": PRIVATE_KEY, "a.py": 'pw = "hunter2!x9"', ".env": "A_PWD=hunter2!x9"})
+    assert Run(tmp_path).call("search_files", text=guess) == "Nothing found."
+
+
+def test_a_tool_server_masks_our_variables_without_having_them_or_being_told_them(tmp_path, monkeypatch):
+    put(tmp_path, {"a.py": "hunter2!x9 hunter3!x9"})
+    monkeypatch.setenv("DB_PASSWORD", "hunter2!x9")
+    sent = Gate(tmp_path).to_json()
+    monkeypatch.delenv("DB_PASSWORD")
+    assert "hunter" not in sent
+    assert Project(Gate.from_json(sent)).call("read_file", {"path": "a.py"}) == "1: [redacted] hunter3!x9"
+
+
+SECRET_TEXTS = [*TOKENS, *KEYS.values(), "a://u:p@ss@h", "?password=abcd", "aws_secret_access_key = " + RANDOM + "abcd"]
+
+
+@given(st.lists(st.sampled_from([*SECRET_TEXTS, "open sesame 1", "open", "so"]), max_size=3), st.data())
+def test_a_stream_shows_no_part_of_a_secret_wherever_it_is_cut(parts, data):
+    masks, text = Masks(["open sesame 1"]), " and ".join(parts)
+    stream, size = masks.stream(), data.draw(st.integers(1, 40))
+    shown = "".join(stream.add(text[start : start + size]) for start in range(0, len(text), size)) + stream.finish()
+    assert shown == masks.apply(text)
+
+
+def test_ordinary_words_are_streamed_at_once():
+    stream = Masks(["hunter2!x9"]).stream()
+    pieces = ["Our users", " want", " 更快", " queues."]
+    assert [stream.add(piece) for piece in pieces] == pieces
+
+
+@pytest.mark.parametrize("piece", ["://a:", "-eyJ", "-sk-", "-----BEGIN PRIVATE KEY-----\n", "a", "?password="])
+def test_no_text_makes_the_masks_slow(piece):
+    started = time.process_time()
+    Masks().apply(piece * (256_000 // len(piece)))
+    assert time.process_time() - started < 3
