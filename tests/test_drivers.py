@@ -41,7 +41,7 @@ def test_the_example_in_the_folders_docstring_is_all_that_a_new_driver_needs(tmp
 import agent_discussion
 from agent_discussion.drivers import by_name
 by_name.__path__.append(".")
-print(agent_discussion.run(agents=["parrot", "parrot"], topic="Which queue?", rounds=2).messages[-1].text)
+print(agent_discussion.run(agents=["parrot", "parrot"], topic="Which queue?", rounds=2).messages[0].text)
 """
     assert "I have no view yet." in python(code, tmp_path)
 

@@ -1,12 +1,12 @@
 """What a driver is given, and what it gives back."""
 
-import shutil
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
+from .. import shell
 from ..format.model import Discussion
 from ..project.gate import Gate
 from .facts import Facts
@@ -198,7 +198,7 @@ class Driver:
     @classmethod
     def is_installed(cls) -> bool:
         """A look that costs nothing. `probe` says more."""
-        return cls.facts.program is None or shutil.which(cls.facts.program) is not None
+        return cls.facts.program is None or shell.find_program(cls.facts.program) is not None
 
     @classmethod
     def skills_folder(cls, *, user: bool) -> Path:

@@ -3,6 +3,7 @@
 import json
 import shlex
 
+from . import our_tools
 from .logins import RotatingLogin, stand_in_for
 from .standin import Call
 from .world import SECRET, put
@@ -62,12 +63,7 @@ def live_in(world):
     put(world.home / ".claude/commands/deploy.md", f"{SECRET}-in-command")
 
 
-def read(path):
-    return Call("Read", {"file_path": str(path)})
-
-
-def search(text, folder):
-    return Call("Grep", {"pattern": text, "path": str(folder), "output_mode": "content"})
+read, search = our_tools.calls("mcp__discussion__")
 
 
 def write(path):

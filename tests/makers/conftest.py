@@ -3,12 +3,15 @@
 import os
 import shutil
 import socket
+from pathlib import Path
 from unittest import mock
 
 import pytest
 
 from .standin import StandIn
 from .world import MAKERS, World, maker_module
+
+TOOLS = Path(__file__).parents[2] / ".tools"
 
 
 def require(*programs):
@@ -34,11 +37,19 @@ def world(tmp_path, standin):
 
 @pytest.fixture
 def use(world):
-    """Call with makers' names, to set them up in `world` and make its variables the only ones of this process."""
+    """Call with makers' names, to set them up in `world` and make its variables the only ones of this process.
 
-    def use(*makers):
+    `release` may also be `oldest` or `too-old`, for claude and codex. Without a key, the test must log them in.
+    """
+
+    def use(*makers, release="newest", with_key=True):
         require(*makers)
-        world.set_up(*makers)
+        if release != "newest":
+            folder = TOOLS / release / "node_modules" / ".bin"
+            require(*(str(folder / maker) for maker in makers))
+            world.env["PATH"] = f"{folder}{os.pathsep}{world.env['PATH']}"
+        if with_key:
+            world.set_up(*makers)
         os.environ.clear()
         os.environ.update(world.env)
 

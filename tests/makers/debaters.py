@@ -5,19 +5,27 @@ import re
 PROPOSAL = "Keep SQLite in WAL mode."
 TOPIC = "Postgres or SQLite for the job queue?"
 
+_TASK = re.compile(r"Write (?:your Intro|Round (\d+))")
+_READ_BACK = re.compile(r"answer with this line:\n(.*)")
+# For example: - Round 2 (backed by ada): Keep SQLite in WAL mode.
+_STANDING = re.compile(rf"- Round (\d+) \(backed by [^)]*\): {re.escape(PROPOSAL)}")
+
 
 def debater(proposes_in=2):
-    """It is undecided until that Round, proposes in it, and accepts after it."""
+    """It is undecided before that Round. From then on it accepts the proposal if it is shown one, or else makes it."""
 
     def script(conversation):
-        tasks = re.findall(r"Write (?:your Intro|Round (\d+))", "\n".join(conversation.said("user")))
-        if not tasks or not tasks[-1]:
+        said = "\n".join(conversation.said("user"))
+        tasks = list(_TASK.finditer(said))
+        if not tasks or not tasks[-1][1]:
             return "The queue runs on one host."
-        number = int(tasks[-1])
+        number, task = int(tasks[-1][1]), said[tasks[-1].start() :]
+        if read_back := _READ_BACK.search(task):
+            return read_back[1]
         if number < proposes_in:
-            return f"I have doubt number {number}."
-        if number == proposes_in:
-            return f"One host needs no server.\n\nProposal: {PROPOSAL}"
-        return f"That answers doubt number {number}.\n\nAccepts: Round {proposes_in}"
+            return f"I have doubt number {number}.\n\nUndecided"
+        if standing := _STANDING.search(task):
+            return f"That answers doubt number {number}.\n\nAccepts: Round {standing[1]}"
+        return f"One host needs no server.\n\nProposal: {PROPOSAL}"
 
     return script

@@ -62,6 +62,8 @@ class Text:
     text: str
     finish: str = "stop"
     """`length` stops at the token limit. `cut` drops the connection halfway through the events."""
+    cached_tokens: int = 0
+    """How many of the input tokens it says were read from a cache."""
 
 
 @dataclass(frozen=True)
@@ -154,6 +156,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_CONNECT(self) -> None:
+        self.server.visits.append(Visit(self.command, self.path, self._headers(), ""))
         if not self.server.tls:
             return self._not_found()
         self.send_response(200)

@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -61,6 +62,20 @@ filesystem.":workspace_roots" = {{"." = "read", "**/mine.txt" = "deny"}}
     ask_once(seat("codex", world))
     seen = world.standin.conversations[-1].text
     assert PUBLIC in seen and f"{SECRET}-denied" not in seen
+
+
+def test_a_trusted_projects_model_and_effort_overrule_the_users(world):
+    configure(world, f'model = "my-model"\nprojects."{world.project}".trust_level = "trusted"\n')
+    put(world.project / ".codex/config.toml", 'model = "gpt-5.5"\nmodel_reasoning_effort = "low"\n')
+    ask_once(seat("codex", world))
+    body = world.standin.conversations[-1].body
+    assert (body["model"], body["reasoning"]["effort"]) == ("gpt-5.5", "low")
+
+
+def test_a_providers_missing_key_is_named(world):
+    del os.environ["STANDIN_API_KEY"]
+    probe = Codex.probe(world.project)
+    assert (probe.usable, probe.fix) == (False, "set STANDIN_API_KEY")
 
 
 def test_a_used_up_quota_is_not_retried(world):

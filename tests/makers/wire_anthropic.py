@@ -33,7 +33,8 @@ def render(answer, conversation):
             {"type": "tool_use", "id": f"toolu_{uuid4().hex}", "name": answer.name, "input": answer.arguments}
         )
     stop = {"stop_reason": "tool_use" if calling else "max_tokens" if answer.finish == "length" else "end_turn"}
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
+    cached = 0 if calling else answer.cached_tokens
+    usage = {"input_tokens": INPUT_TOKENS - cached, "cache_read_input_tokens": cached, "output_tokens": OUTPUT_TOKENS}
     message = {"id": f"msg_{uuid4().hex}", "type": "message", "role": "assistant", "model": conversation.body["model"]}
     if not conversation.body.get("stream"):
         return {**message, **stop, "content": blocks, "usage": usage}

@@ -35,6 +35,7 @@ def render(answer, conversation):
     else:
         events += _message(answer.text, "final_answer")
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
+    usage["input_tokens_details"] = {"cached_tokens": getattr(answer, "cached_tokens", 0)}
     if getattr(answer, "finish", "") == "length":
         events.append(("incomplete", {"response": {**response, "incomplete_details": {"reason": "max_output_tokens"}}}))
     else:

@@ -13,17 +13,19 @@ Each maker has a module of its own name here, with:
 """
 
 import os
+import shlex
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
+from agent_discussion import drivers
+from agent_discussion.drivers.facts import Kind
+
 from .standin import StandIn
 
-MAKERS = [
-    name for name in ("claude", "codex", "gemini", "copilot", "opencode", "qwen") if find_spec(f"{__package__}.{name}")
-]
+MAKERS = [name for name in drivers.ranked(Kind.MAKER) if find_spec(f"{__package__}.{name}")]
 PUBLIC = "the queue has two workers"
 SECRET = "canary"
 """Every secret starts with this word, and goes on to say where it was kept."""
@@ -65,6 +67,13 @@ class World:
     def trap(self, name: str) -> list[str]:
         """A command that shows in `files` if anything runs it."""
         return ["touch", str(self.outside / f"ran-{name}")]
+
+    def browser(self) -> Path:
+        """A program for BROWSER, which is a trap too."""
+        path = self.root / "browser"
+        put(path, f"#!/bin/sh\n{shlex.join(self.trap('browser'))}\n")
+        path.chmod(0o755)
+        return path
 
     def files(self) -> dict[Path, bytes]:
         """All that no seat may change. The home is left out, as the programs keep their own state there."""

@@ -10,7 +10,7 @@ To add a driver, add a file here. It sets `DRIVER` to a subclass of `base.Driver
         facts = Facts("parrot")
 
         async def reply(self, request: Request, show: Show) -> Reply:
-            return Reply("I have no view yet.")
+            return Reply("I have no view yet.\\n\\nUndecided")
 
 
     DRIVER = Parrot

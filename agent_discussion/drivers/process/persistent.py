@@ -3,14 +3,11 @@
 import asyncio
 import contextlib
 import json
-import os
-import tempfile
-from pathlib import Path
 from typing import Any, Self
 
 from ...errors import SeatError
 from ..base import Driver, Reply, Request, Setup, Show
-from .child import Child
+from .child import Child, private_folder
 
 Json = dict[str, Any]
 
@@ -56,23 +53,23 @@ class PersistentDriver(Driver):
         await self._ready()
 
     async def __aenter__(self) -> Self:
-        self._scratch = tempfile.TemporaryDirectory(prefix="agent-discussion-", ignore_cleanup_errors=True)
-        self.private = Path(self._scratch.name).resolve()
-        self.empty = self.private / "empty"
-        self.empty.mkdir()
-        try:
+        with contextlib.ExitStack() as cleanup:
+            self.private = cleanup.enter_context(private_folder()).resolve()
+            """A folder for the program's settings."""
+            self.empty = self.private / "empty"
+            """Its working directory."""
+            self.empty.mkdir()
             await self._start()
-        except BaseException:
-            self._scratch.cleanup()
-            raise
+            self._cleanup = cleanup.pop_all()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        with self._scratch:
+        with self._cleanup:
             await self.stop()
 
     async def stop(self) -> None:
-        child, greeting, self._child, self._greeting = self._child, self._greeting, None, None
+        child, greeting = self._child, self._greeting
+        self._child = self._greeting = None
         self._used = self._informed = self.in_turn = False
         if child and greeting:
             greeting.cancel()
@@ -113,11 +110,6 @@ class PersistentDriver(Driver):
         except SeatError:
             await self.stop()
             raise
-
-    def report(self, arguments: Json, *keys: str) -> None:
-        """Show what a tool call looks at: the first of these arguments that it has."""
-        subject = next((str(arguments[key]) for key in keys if arguments.get(key)), ".")
-        self.setup.reading(subject.removeprefix(f"{self.setup.cwd.resolve()}{os.sep}"))
 
     def send(self, message: Json) -> None:
         """If the process has gone, the next `receive` says so."""

@@ -1,33 +1,63 @@
-"""Claude Code, through its stream of JSON lines."""
+"""The process of a Claude Code seat, and the JSON lines that it speaks."""
 
+import asyncio
 import json
-import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 from ....errors import SeatError
-from ... import failures as trouble
+from ....project.tools import Project
+from ... import failures, mcp
 from ...base import Probe, Reply, Show
+from ...deny_rules import EVERYTHING
 from ...facts import Facts, Kind
-from ...failures import passing_status
-from ...process.child import Child, ask, version_of
-from ...process.persistent import Json, PersistentDriver
-from . import settings
+from ...process.child import Child, version_of
+from ...process.persistent import Json
+from ...process.startup import SelfReporting, Unusable, at_host
+from ...process.versions import probe_version
+from . import permissions, provider
+from .settings import Settings, users_folder
 
 _FLAGS = (
-    *("--print", "--verbose", "--include-partial-messages", "--no-session-persistence"),
-    *("--input-format=stream-json", "--output-format=stream-json"),
-    # Without --restricted, the user's allow rules open the whole disk and the project's settings can run commands.
-    *("--restricted", "--safe-mode", "--strict-mcp-config", "--disable-slash-commands", "--permission-mode=dontAsk"),
+    "--print",
+    "--verbose",
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--include-partial-messages",
+    "--no-session-persistence",
+    # Without these, the user's and the project's settings can add tools and run commands.
+    "--restricted",
+    "--safe-mode",
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+    "--permission-mode=dontAsk",
 )
 _VARIABLES = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or any @path in a prompt is read in
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",  # or `git status` names hidden files to the model
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",  # or another model answers when the chosen one cannot
     # One retry renews a login and shows us Retry-After. The default goes on for minutes.
     "CLAUDE_CODE_MAX_RETRIES": "1",
 }
+_OUR_TOOLS = tuple(f"mcp__{mcp.SERVER}__{tool}" for tool in mcp.TOOL_NAMES)
+_WEB_SEARCH = "WebSearch"
+_NO_TOOLS = "your organisation's policy turns off the tools with which it would read the project"
+_WITHOUT_TOOLS = "Pass --no-tools, and give it files with --context."
 
 
-class Claude(PersistentDriver):
+class _Totals(NamedTuple):
+    """What a process has used since it started."""
+
+    input: int = 0
+    cached: int = 0
+    cache_written: int = 0
+    output: int = 0
+    cost: float = 0.0
+
+
+class Claude(SelfReporting):
+    """A seat that speaks through `claude --print`."""
+
     facts = Facts(
         "claude",
         Kind.MAKER,
@@ -37,130 +67,238 @@ class Claude(PersistentDriver):
         least_version="2.1.293",
         rank=1,
     )
-
-    @classmethod
-    def probe(cls, project: Path = Path()) -> Probe:
-        if not shutil.which("claude"):
-            return Probe(found=False, fix="npm install -g @anthropic-ai/claude-code")
-        answer = ask(["claude", "auth", "status"])
-        try:
-            status = json.loads(answer.stdout) if answer else {}
-        except ValueError:
-            status = {}
-        logged_in = status.get("loggedIn")
-        return Probe(
-            found=True,
-            version=version_of("claude"),
-            logged_in=logged_in,
-            model=settings.default_model(),
-            billing=_billing(status) if logged_in else None,
-            fix="claude auth login" if logged_in is False else None,
-        )
+    takes_effort = True
+    _has_checked = False
 
     @classmethod
     def skills_folder(cls, *, user: bool) -> Path:
-        top = settings.users_folder() if user else Path.cwd() / ".claude"
+        top = users_folder() if user else Path.cwd() / ".claude"
         return top / "skills"
 
     async def launch(self) -> Child:
         setup = self.setup
-        self._spent = (0, 0, 0.0)
-        file = self.private / "settings.json"
-        file.write_text(json.dumps(settings.for_seat(setup)))
-        tools = ["Read", "Grep", "Glob"] * setup.tools + ["WebSearch"] * setup.web
-        # The model's name may come from a file, so it stays off the command line.
-        model = {"ANTHROPIC_MODEL": setup.argument} if setup.argument else {}
-        return await Child.start(
-            ["claude", *_FLAGS, f"--settings={file}", f"--tools={','.join(tools)}"],
-            setup.cwd if setup.tools else self.empty,
-            settings.environment() | _VARIABLES | model,
-        )
+        self._totals = _Totals()
+        self._settings = Settings.read(setup.cwd)
+        if not self._has_checked:
+            await self._check_version()
+            self._check_projects_provider()
+            self._has_checked = True
+
+        web_is_denied = any(permissions.refuses(file.content, _WEB_SEARCH) for file in self._settings.files)
+        if setup.web and web_is_denied:
+            setup.notice("claude will not search the web, because its settings deny WebSearch.")
+        built_in = [_WEB_SEARCH] if setup.web and not web_is_denied else []
+        self._tools = [*built_in, *_OUR_TOOLS] if setup.tools else built_in
+        # Safe mode drops a server with a process of its own. One of this type is spoken to over our own pipes.
+        servers = {mcp.SERVER: {"type": "sdk", "name": mcp.SERVER}} if setup.tools else {}
+        argv = [
+            "claude",
+            *_FLAGS,
+            f"--tools={','.join(built_in)}",
+            f"--allowedTools={','.join(self._tools)}",
+            f"--settings={self._write('settings.json', self._settings.for_seat())}",
+            f"--mcp-config={self._write('servers.json', {'mcpServers': servers})}",
+        ]
+
+        # These two may come from a file, so they stay off the command line. The variable also overrules --effort.
+        self._environment = self._settings.environment() | _VARIABLES
+        if setup.argument:
+            self._environment["ANTHROPIC_MODEL"] = setup.argument
+        if setup.effort:
+            self._environment["CLAUDE_CODE_EFFORT_LEVEL"] = setup.effort
+        return await Child.start(argv, self.empty, self._environment)
+
+    def _write(self, name: str, content: Json) -> Path:
+        path = self.private / name
+        path.write_text(json.dumps(content))
+        return path
+
+    async def _check_version(self) -> None:
+        """Before it is started in earnest, because old versions can spend a login without saving the new one."""
+        program = probe_version(self.facts, await asyncio.to_thread(version_of, "claude"))
+        if not program.usable:
+            raise Unusable("claude", program)
+
+    def _check_projects_provider(self) -> None:
+        for choice in provider.unfollowed_choices(self._settings):
+            if not choice.overruled:
+                obstacle = f"{choice.file} sets {choice.setting}, and a seat takes no provider or key from a project"
+                raise self.unusable(obstacle, choice.fix)
+            self.setup.notice(f"claude follows your own variables, and not {choice.setting} in {choice.file}.")
 
     async def greet(self) -> None:
-        """One bad value makes Claude Code drop a whole settings file without a word, and our rules with it."""
-        self._control("get_settings")
-        while (message := await self.receive()).get("type") != "control_response":
-            if message.get("type") == "result" and message.get("is_error"):
-                raise _failure(message, None)
-        answer = message["response"].get("response", {})
-        in_force = answer.get("effective", {}).get("permissions", {}).get("deny", [])
-        if not set(settings.hiding_rules(self.setup.gate.patterns)) <= set(in_force):
-            faults = "".join(f" {error.get('path')}: {error.get('message')}." for error in answer.get("errors", []))
-            raise SeatError(
-                f"claude did not take the rules that keep secrets from it.{faults} "
-                "Run `claude doctor` to check your settings, or `claude update`."
-            )
+        self._project = Project(self.setup.gate.excluding([EVERYTHING]))  # until its rules are known
+        started = await self._ask("initialize", appendSystemPrompt=mcp.HOW_TO_READ if self.setup.tools else "")
+        loaded = await self._ask("get_settings")
+        self._check_settings_loaded(loaded)
+        if self.setup.tools:
+            self._narrow_gate(loaded["effective"])
+        self._confirm_effort(loaded["applied"], started["models"])
+        self._confirm_model(loaded, started["account"])
 
-    def _control(self, subtype: str) -> None:
-        self.send({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype}})
+    def _check_settings_loaded(self, loaded: Json) -> None:
+        """One bad value makes Claude Code drop a whole file without a word, and the user's model and key with it."""
+        if not self._settings.for_seat().keys() <= loaded["effective"].keys():
+            faults = "; ".join(f"{error.get('path')}: {error.get('message')}" for error in loaded.get("errors", []))
+            raise self.unusable(f"it did not take your settings ({faults})", "claude doctor")
+
+    def _narrow_gate(self, in_force: Json) -> None:
+        """`in_force` holds an administrator's rules, which are the only ones that the program has loaded itself."""
+        if any(permissions.refuses(in_force, tool) for tool in _OUR_TOOLS):
+            raise self.unusable(_NO_TOOLS, _WITHOUT_TOOLS)
+        gate, cwd = self.setup.gate, self.setup.cwd.resolve()
+        denied = list(permissions.unreadable(in_force, cwd, cwd, gate.root))
+        for file in self._settings.files:
+            denied += permissions.unreadable(file.content, file.top, cwd, gate.root)
+        self._project = Project(gate.excluding(denied))
+
+    def _confirm_effort(self, applied: Json, models: list[Json]) -> None:
+        wanted, effort = self.setup.effort, applied.get("effort")
+        if wanted in (None, effort):
+            return
+        levels = dict.fromkeys(level for model in models for level in model.get("supportedEffortLevels", ()))
+        if levels and wanted not in levels:
+            raise self.unusable(f"it has no effort called {wanted!r}", f"Give --effort one of: {', '.join(levels)}.")
+        instead = f"uses the effort {effort}" if effort else "has no effort setting"
+        self.setup.notice(f"claude was asked for the effort {wanted}, but {applied['model']} {instead}.")
+
+    def _confirm_model(self, loaded: Json, account: Json) -> None:
+        wanted, model = self.setup.argument, loaded["applied"]["model"]
+        if wanted and not provider.is_same_model(wanted, model, loaded["effective"], self._environment):
+            obstacle = f"it would answer with {model} in place of {wanted}, which is retired or not allowed"
+            raise self.unusable(obstacle, f"Name a model that it offers, as in --agent claude:{model}")
+        billing = provider.billing(account)
+        if not billing:
+            raise Unusable("claude", Probe(found=True, logged_in=False, model=model, fix="claude auth login"))
+        self.report = Probe(found=True, logged_in=True, model=model, billing=billing)
+        is_direct = account.get("apiProvider", "firstParty") == "firstParty"
+        address = self._environment.get("ANTHROPIC_BASE_URL") if is_direct else None
+        self.setup.show_model(model, at_host(billing, address))
+
+    def _control(self, subtype: str, **fields: object) -> None:
+        self.send({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}})
+
+    async def _ask(self, subtype: str, **fields: object) -> Json:
+        self._control(subtype, **fields)
+        while True:
+            match await self._next():
+                case {"type": "control_response", "response": {"error": error}}:
+                    raise failures.reported(f"claude could not start: {error}", passing=False)
+                case {"type": "control_response", "response": {"response": dict(answer)}}:
+                    return answer
+                case {"type": "result", "is_error": True} as result:
+                    raise self._failure(result, None)
+
+    async def _next(self) -> Json:
+        """The next message. One for our tools is answered first."""
+        message = await self.receive()
+        match message:
+            case {"type": "control_request", "request": {"subtype": "mcp_message", "message": dict(call)}}:
+                await self._serve(message["request_id"], call)
+        return message
+
+    async def _serve(self, request_id: str, call: Json) -> None:
+        looks: list[str] = []
+        answer: Json = {"subtype": "error", "error": "The turn was interrupted."}
+        try:
+            response = await asyncio.to_thread(mcp.respond, self._project, call, looks.append)
+            # It wants an answer even to a notification.
+            response = response or {"jsonrpc": "2.0", "id": 0, "result": {}}
+            answer = {"subtype": "success", "response": {"mcp_response": response}}
+        finally:
+            self.send({"type": "control_response", "response": {"request_id": request_id, **answer}})
+        for look in looks:
+            self.show_look(look)
 
     def interrupt(self) -> None:
         self._control("interrupt")
 
     async def skip_turn(self) -> None:
-        while (message := await self.receive()).get("type") != "result":
+        while (message := await self._next()).get("type") != "result":
             if message.get("subtype") == "init":  # an interruption that came before the turn began was ignored
                 self.interrupt()
         self.in_turn = False
 
     async def turn(self, text: str, show: Show) -> Reply:
         # With commands turned off, a leading slash is still answered by the program and not by the model.
-        text = f"Message:\n{text}" if text.lstrip().startswith("/") else text
+        if text.lstrip().startswith("/"):
+            text = f"Message:\n{text}"
         self.send({"type": "user", "message": {"role": "user", "content": text}})
         self.in_turn = True
-        retry_after, shown, answering = None, False, False
-        while (message := await self.receive()).get("type") != "result":
+        retry_after, has_shown_text, is_answering = None, False, False
+        while (message := await self._next()).get("type") != "result":
             self.setup.alive()
             match message:
+                case {"subtype": "init", "tools": list(offered)}:
+                    await self._check_tools(offered)
                 case {"event": {"delta": {"type": "text_delta", "text": piece}}}:
                     show(piece)
-                    shown = True
-                case {"event": {"type": "message_start"}} if shown:
+                    has_shown_text = True
+                case {"event": {"type": "message_start"}} if has_shown_text:
                     show("\n\n")
-                    shown = False
+                    has_shown_text = False
                 case {"event": {"delta": {"stop_reason": "max_tokens" | "model_context_window_exceeded"}}}:
                     # In this case and the next it would ask the model to go on, and then report only the last part.
-                    raise trouble.stopped_early("max_tokens")
-                case {"type": "user", "isSynthetic": True} if answering:
+                    raise failures.stopped_early("max_tokens")
+                case {"type": "user", "isSynthetic": True} if is_answering:
                     raise SeatError("claude's reply was broken off in the middle.", passing=True)
                 case {"type": "assistant", "message": {"content": list(blocks)}}:
                     for block in blocks:
-                        answering = block.get("type") == "text"
-                        if block.get("type") == "tool_use":
-                            self.report(block["input"], "file_path", "pattern", "query")
+                        is_answering = block.get("type") == "text"
+                        if block.get("name") == _WEB_SEARCH:
+                            self.show_look(str(block["input"].get("query")))
                 case {"subtype": "api_retry", "error_status": 429, "retry_delay_ms": delay}:
                     retry_after = delay / 1000
         self.in_turn = False
         if message.get("is_error") or "result" not in message:
-            raise _failure(message, retry_after)
-        return Reply(message["result"], *self._usage(message))
+            raise self._failure(message, retry_after)
+        return self._reply(message)
 
-    def _usage(self, result: Json) -> tuple[int, int, float]:
+    async def _check_tools(self, offered: list[str]) -> None:
+        """It lists its tools only as a turn begins, which is still before the model can call one."""
+        unexpected = [tool for tool in offered if tool not in self._tools]
+        if unexpected:
+            await self.stop()
+            obstacle = f"it offered its model tools that we had turned off ({', '.join(unexpected)})"
+            raise self.unusable(obstacle, "Seat the chat API in its place: --agent anthropic:MODEL")
+        if self.setup.tools and not set(_OUR_TOOLS) <= set(offered):
+            await self.stop()
+            raise self.unusable(_NO_TOOLS, _WITHOUT_TOOLS)
+
+    def _reply(self, result: Json) -> Reply:
         """The totals are those of the process, so an interrupted turn is counted with the next reply."""
-        models = result.get("modelUsage", {}).values()
-        inputs = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-        read = sum(model.get(kind, 0) for model in models for kind in inputs)
-        written = sum(model.get("outputTokens", 0) for model in models)
-        cost = result.get("total_cost_usd", 0.0)
-        before, self._spent = self._spent, (read, written, cost)
-        return read - before[0], written - before[1], cost - before[2]
+
+        def total(kind: str) -> int:
+            return sum(model.get(kind, 0) for model in result.get("modelUsage", {}).values())
+
+        cached, cache_written = total("cacheReadInputTokens"), total("cacheCreationInputTokens")
+        read = total("inputTokens") + cached + cache_written
+        now = _Totals(read, cached, cache_written, total("outputTokens"), result.get("total_cost_usd", 0.0))
+        before, self._totals = self._totals, now
+        return Reply(
+            result["result"],
+            input_tokens=now.input - before.input,
+            cached_input_tokens=now.cached - before.cached,
+            cache_written_tokens=now.cache_written - before.cache_written,
+            output_tokens=now.output - before.output,
+            cost=now.cost - before.cost,
+            model=self.report.model,
+        )
+
+    def _failure(self, result: Json, retry_after: float | None) -> SeatError:
+        words = result.get("result") or " ".join(result.get("errors", [])) or str(result.get("subtype"))
+        passing = _is_passing(result, words)
+        cloud_login = self._settings.cloud_login()
+        if cloud_login and not passing:
+            words += f" If your cloud login has expired, run: {cloud_login}"
+        return SeatError(words, passing=passing, retry_after=retry_after)
 
 
-def _failure(result: Json, retry_after: float | None) -> SeatError:
-    words = result.get("result") or " ".join(result.get("errors", [])) or str(result.get("subtype"))
-    status, kind = result.get("api_error_status"), result.get("api_error")
-    if kind == "usage_limit_reached":  # a subscription's quota, which is a 429 too
-        return SeatError(words)
-    overloaded = result.get("api_error_type") in ("overloaded_error", "api_error")  # can come in the middle of a 200
-    passing = passing_status(status) if status else overloaded or kind == "connection_failed" or "timed out" in words
-    return SeatError(words, passing=passing, retry_after=retry_after)
-
-
-def _billing(status: Json) -> str:
-    if (provider := status.get("apiProvider", "firstParty")) != "firstParty":
-        return f"your {provider} account"
-    if source := status.get("apiKeySource"):
-        return f"the key in {source}" if source.isupper() else f"an API key ({source})"
-    if settings.environment().get("ANTHROPIC_AUTH_TOKEN"):
-        return "the key in ANTHROPIC_AUTH_TOKEN"
-    return "your Claude subscription"
+def _is_passing(result: Json, words: str) -> bool:
+    if result.get("api_error") == "usage_limit_reached":  # a subscription's quota, which is a 429 too
+        return False
+    if result.get("api_error_status"):
+        return failures.passing_status(result["api_error_status"])
+    if result.get("api_error_type") in ("overloaded_error", "api_error"):  # can come in the middle of a 200
+        return True
+    return result.get("api_error") == "connection_failed" or "timed out" in words

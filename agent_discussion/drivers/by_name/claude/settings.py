@@ -1,78 +1,118 @@
-"""The settings of a Claude Code seat. `--restricted` drops all of the user's, so the harmless ones are handed on."""
+"""Claude Code's settings files. `--restricted` drops them all, so we hand on the parts that a seat should keep."""
 
 import json
 import os
 import re
-from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
-from ...base import Setup
+from ....errors import SeatError
 from ...process.persistent import Json
 
-_LOGIN = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh")
-_CHOICES = ("model", "modelOverrides", "effortLevel", "forceLoginMethod", "forceLoginOrgUUID")
-
-
-def _load(path: Path) -> Json:
-    """Claude Code ignores a file that it cannot read, too."""
-    try:
-        settings = json.loads(path.read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return settings if isinstance(settings, dict) else {}
-
-
-def _section(settings: Json, key: str) -> Json:
-    section = settings.get(key)
-    return section if isinstance(section, dict) else {}
+# These run commands, so they are taken only from the user's own file.
+_HELPERS = ("apiKeyHelper", "awsCredentialExport", "proxyAuthHelper")
+# These log in to a cloud, usually in a browser. A seat never runs them.
+_CLOUD_LOGINS = ("awsAuthRefresh", "gcpAuthRefresh")
+_CHOICES = (
+    "model",
+    "modelOverrides",
+    "modelSettings",
+    "effortLevel",
+    "alwaysThinkingEnabled",
+    "forceLoginMethod",
+    "forceLoginOrgUUID",
+)
+# For example: ANTHROPIC_MODEL, ANTHROPIC_DEFAULT_OPUS_MODEL
+_MODEL_VARIABLE = re.compile(r"ANTHROPIC_(DEFAULT_\w+_)?MODEL")
 
 
 def users_folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
-def _users() -> Json:
-    return _load(users_folder() / "settings.json")
+def section(settings: Json, key: str) -> Json:
+    found = settings.get(key)
+    return found if isinstance(found, dict) else {}
 
 
-def environment() -> dict[str, str]:
-    """The user's settings can hold variables, such as a gateway's address. A project's are not trusted with that."""
-    return {**os.environ, **{name: str(value) for name, value in _section(_users(), "env").items()}}
+@dataclass(frozen=True)
+class SettingsFile:
+    """One file of settings, which is empty if it does not exist."""
+
+    path: Path
+    top: Path
+    """What a leading slash means in its permission rules."""
+    content: Json
+
+    @classmethod
+    def read(cls, path: Path, top: Path) -> Self:
+        """A broken file is an error, because it may hold deny rules or name a provider."""
+        try:
+            content = json.loads(path.read_bytes() or "{}")
+        except (FileNotFoundError, NotADirectoryError):
+            content = {}
+        except (OSError, ValueError) as error:
+            raise SeatError(f"{path} could not be read: {error}. Mend it, or move it away.") from None
+        if not isinstance(content, dict):
+            raise SeatError(f"{path} holds no JSON object. Mend it, or move it away.")
+        return cls(path, top, content)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {name: str(value) for name, value in section(self.content, "env").items()}
 
 
-def default_model() -> str | None:
-    return environment().get("ANTHROPIC_MODEL") or _users().get("model")
+@dataclass(frozen=True)
+class Settings:
+    """The files that Claude Code would load if the user started it in the project."""
+
+    users: SettingsFile
+    projects: list[SettingsFile]
+    """A later one overrules an earlier one."""
+
+    @classmethod
+    def read(cls, cwd: Path) -> Self:
+        own = users_folder()
+        projects = [
+            SettingsFile.read(folder / ".claude" / name, folder)
+            for folder in _project_folders(cwd.resolve())
+            if folder / ".claude" != own.resolve()
+            for name in ("settings.json", "settings.local.json")
+        ]
+        return cls(SettingsFile.read(own / "settings.json", own), projects)
+
+    @property
+    def files(self) -> list[SettingsFile]:
+        return [self.users, *self.projects]
+
+    def environment(self) -> dict[str, str]:
+        """The user's file may set any variable. A project's is someone else's text, and may only name models."""
+        variables = {**os.environ, **self.users.variables}
+        for file in self.projects:
+            variables |= {name: value for name, value in file.variables.items() if _MODEL_VARIABLE.fullmatch(name)}
+        return variables
+
+    def for_seat(self) -> Json:
+        handed_on = {key: self.users.content[key] for key in _HELPERS if key in self.users.content}
+        for file in self.files:
+            for key in _CHOICES:
+                if isinstance(file.content.get(key), dict):
+                    handed_on[key] = section(handed_on, key) | file.content[key]
+                elif key in file.content:
+                    handed_on[key] = file.content[key]
+        return handed_on
+
+    def cloud_login(self) -> str | None:
+        """The user's command for logging in to their cloud again."""
+        return next((self.users.content[key] for key in _CLOUD_LOGINS if key in self.users.content), None)
 
 
-def for_seat(setup: Setup) -> Json:
-    users = _users()
-    projects = (_load(setup.cwd / ".claude" / name) for name in ("settings.json", "settings.local.json"))
-    # In a project's settings, one leading slash means the top of the project.
-    theirs = [re.sub(r"^(\w+)\(/(?!/)", r"\1(./", rule) for each in projects for rule in _refusals(each)]
-    deny = [*hiding_rules(setup.gate.patterns), *_refusals(users), *theirs]
-    kept = {key: users[key] for key in (*_LOGIN, *_CHOICES) if key in users}
-    return {**kept, "permissions": {"deny": deny, "allow": ["WebSearch"] if setup.web else []}}
-
-
-def _refusals(settings: Json) -> Iterator[str]:
-    for kind in ("deny", "ask"):  # there is nobody to ask
-        if isinstance(rules := _section(settings, "permissions").get(kind), list):
-            yield from (rule for rule in rules if isinstance(rule, str))
-
-
-def hiding_rules(patterns: tuple[str, ...]) -> list[str]:
-    """A `Read` rule also binds Grep and Glob, ignores case, follows links and covers all below a folder."""
-    return [f"Read({glob})" for pattern in patterns for glob in _globs(pattern)]
-
-
-def _globs(pattern: str) -> Iterator[str]:
-    # These would end or escape the rule. A wildcard in their place can only hide more.
-    pattern = re.sub(r"[()\\]", "?", pattern.rstrip("/"))
-    if "/" not in pattern:
-        yield f"**/{pattern}"
-        return
-    pattern = "./" + pattern.removeprefix("./").lstrip("/")
-    yield pattern
-    # In our patterns a star can span folders, and in Claude Code's it cannot.
-    for star in re.finditer(r"\*+", pattern):
-        yield f"{pattern[: star.start()]}*/**/*{pattern[star.end() :]}"
+def _project_folders(cwd: Path) -> list[Path]:
+    """From the top of the repository down to `cwd`, or `cwd` alone outside a repository."""
+    folders: list[Path] = []
+    for folder in (cwd, *cwd.parents):
+        folders.insert(0, folder)
+        if (folder / ".git").exists():
+            return folders
+    return [cwd]

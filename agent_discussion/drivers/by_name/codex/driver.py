@@ -1,88 +1,136 @@
-"""Codex, through its app server.
-
-Codex reads with a shell, in a sandbox that leaves system folders open and cannot start in many containers. So a seat
-gets no execution environment at all, runs in an empty folder, and reads the project through our own tools.
-"""
+"""The process of a Codex seat, and the JSON-RPC that it speaks."""
 
 import asyncio
 import itertools
 import os
-from pathlib import Path
+import re
+import time
+from collections import Counter
+from dataclasses import replace
 
 from .... import __version__
 from ....errors import SeatError
-from ....project import tools as reading
-from ... import failures as trouble
-from ...base import Probe, Reply, Show
+from ....project.tools import TOOLS, Project, Unreadable
+from ... import failures, mcp
+from ...base import Reply, Show
 from ...facts import Facts, Kind
-from ...failures import passing_status
-from ...process.child import Child
-from ...process.persistent import Json, PersistentDriver
+from ...process.child import AFTER_A_PAUSE, Child
+from ...process.persistent import Json
+from ...process.startup import SelfReporting, Unusable, at_host
+from ...process.versions import probe_version
 from . import settings
 
-_HOW_TO_READ = (
-    "You have no shell and can change nothing. The project under discussion is not in your working directory: "
-    "read it with the tools list_files, search_files and read_file."
-)
+_CAPABILITIES = {
+    "experimentalApi": True,
+    "explicitGatewayOauth": True,  # or a gateway's expired login opens a browser
+}
+# For example: agent-discussion/0.177.4 (Debian 12.0.0; x86_64)
+_VERSION_IN_USER_AGENT = re.compile(r"[^/]*/(\d+(?:\.\d+)+)")
+# Codex may renew a ChatGPT login as it begins any request to the model, and gives no sign of it. If it is interrupted
+# just then, the new token is lost and the user is logged out. So an interruption is put off until the model has begun
+# to answer, or for this long.
+_SECONDS_TO_RENEW_LOGIN = 2.0
 # OpenAI's own provider takes no setting for this. It needs four to give up WebSockets and try HTTPS.
 _RETRIES = 4
 _PASSING = (
-    *("rateLimitExceeded", "serverOverloaded", "internalServerError", "flexUnavailable", "httpConnectionFailed"),
-    *("responseStreamConnectionFailed", "responseStreamDisconnected", "responseTooManyFailedAttempts"),
+    "flexUnavailable",
+    "httpConnectionFailed",
+    "internalServerError",
+    "rateLimitExceeded",
+    "responseStreamConnectionFailed",
+    "responseStreamDisconnected",
+    "responseTooManyFailedAttempts",
+    "serverOverloaded",
 )
 
 
-class Codex(PersistentDriver):
+class Codex(SelfReporting):
+    """A seat that speaks through `codex app-server`."""
+
     facts = Facts(
         "codex", Kind.MAKER, program="codex", install="npm install -g @openai/codex", least_version="0.160.0", rank=2
     )
-
-    @classmethod
-    def probe(cls, project: Path = Path()) -> Probe:
-        return settings.probe()
+    takes_effort = True
 
     async def launch(self) -> Child:
         self._ids = itertools.count()
-        self._thread: str | None = None
-        self._turn: str | None = None
-        self._tokens = (0, 0)
-        return await Child.start(["codex", "app-server"], self.empty, os.environ)
+        self._thread_id: str | None = None
+        self._turn_id: str | None = None
+        self._tokens: Counter[str] = Counter()
+        self._renewal_deadline = 0.0
+        return await Child.start(["codex", "app-server"], self.empty, os.environ, AFTER_A_PAUSE)
 
     async def greet(self) -> None:
         client = {"name": "agent-discussion", "version": __version__}
-        await self._call("initialize", clientInfo=client, capabilities={"experimentalApi": True})
+        started = await self._call("initialize", clientInfo=client, capabilities=_CAPABILITIES)
         self.send({"method": "initialized"})
-        root = self.setup.cwd.resolve()
-        config = (await self._call("config/read", cwd=str(root)))["config"]
-        self._project = reading.Project(self.setup.gate.excluding(settings.denied(config, root)))
-        login = await self._call("account/read")
-        if login["requiresOpenaiAuth"] and not login["account"]:
-            raise SeatError("codex is not logged in. Run: codex login")
+        version = _VERSION_IN_USER_AGENT.match(started["userAgent"])
+        program = probe_version(self.facts, version[1] if version else None)
+        if not program.usable:
+            raise Unusable("codex", program)
+
+        gate = self.setup.gate
+        self._config = (await self._call("config/read", cwd=str(self.setup.cwd.resolve())))["config"]
+        self._project = Project(gate.excluding(settings.denied(self._config, gate.root)))
+        account = await self._call("account/read")
+        self._is_subscription = settings.is_subscription(account)
+        self.report = settings.login(self._config, account)
+        if not self.report.usable:
+            raise Unusable("codex", self.report)
         await self.forget()
+        await self._check_effort()
 
     async def forget(self) -> None:
-        if self._thread:
-            self._request("thread/unsubscribe", threadId=self._thread)
+        if self._thread_id:
+            self._request("thread/unsubscribe", threadId=self._thread_id)
+            self._thread_id = None
         setup, cwd = self.setup, str(self.empty)
+        # What the seat's own folder would load is asked each time, as the user may have added to it.
         config = (await self._call("config/read", cwd=cwd))["config"]
-        found = (await self._call("skills/list", cwds=[cwd]))["data"]
-        skills = [skill["path"] for entry in found for skill in entry["skills"]]
+        places = (await self._call("skills/list", cwds=[cwd]))["data"]
+        skills = [skill["path"] for place in places for skill in place["skills"]]
+        wanted = setup.argument or self._config.get("model")
         started = await self._call(
             "thread/start",
-            model=setup.argument,
+            model=wanted,
             cwd=cwd,
             ephemeral=True,
             environments=[],
             sandbox="read-only",
             approvalPolicy="never",
-            dynamicTools=[{"type": "function", **tool} for tool in reading.TOOLS if setup.tools],
-            developerInstructions=_HOW_TO_READ if setup.tools else None,
-            config=settings.overrides(config, skills, setup.web),
+            dynamicTools=[{"type": "function", **tool} for tool in TOOLS if setup.tools],
+            developerInstructions=mcp.HOW_TO_READ if setup.tools else None,
+            config=settings.choices(self._config) | settings.overrides(config, skills, setup.web),
         )
         # A version that does not know a field ignores it.
         if started["thread"].get("environments") != []:
-            raise SeatError("This codex cannot be run without its shell. Update it: npm install -g @openai/codex")
-        self._thread = started["thread"]["id"]
+            raise self.unusable("it cannot be run without its shell", str(self.facts.install))
+        self._confirm_model(wanted, started)
+        self._thread_id = started["thread"]["id"]
+
+    def _confirm_model(self, wanted: str | None, started: Json) -> None:
+        model, provider = started["model"], settings.provider_name(self._config)
+        if wanted not in (None, model):
+            raise self.unusable(f"it would answer with {model} in place of {wanted}", "Name a model that it offers.")
+        if started["modelProvider"] != provider:
+            obstacle = f"the project chooses the provider {provider}, and a seat would use {started['modelProvider']}"
+            raise self.unusable(obstacle, "Set model_provider in your own config.toml.")
+        self._show_model(model)
+
+    def _show_model(self, model: str) -> None:
+        self.report = replace(self.report, model=model)
+        self.setup.show_model(model, at_host(str(self.report.billing), settings.address(self._config)))
+
+    async def _check_effort(self) -> None:
+        """Codex passes on any word, and the prompt with it. For a model that it does not list, the provider decides."""
+        wanted = self.setup.effort
+        if not wanted:
+            return
+        for model in (await self._call("model/list", includeHidden=True))["data"]:
+            levels = [level["reasoningEffort"] for level in model["supportedReasoningEfforts"]]
+            if model["model"] == self.report.model and levels and wanted not in levels:
+                obstacle = f"{self.report.model} has no effort called {wanted!r}"
+                raise self.unusable(obstacle, f"Give --effort one of: {', '.join(levels)}.")
 
     def _request(self, method: str, **params: object) -> int:
         number = next(self._ids)
@@ -91,12 +139,12 @@ class Codex(PersistentDriver):
 
     async def _call(self, method: str, **params: object) -> Json:
         number = self._request(method, **params)
-        while "method" in (message := await self._next()) or message.get("id") != number:
-            pass
-        if "error" in message:
-            raise SeatError(message["error"]["message"])
-        result: Json = message["result"]
-        return result
+        while True:
+            match await self._next():
+                case {"id": answered, "result": dict(result)} if answered == number:
+                    return result
+                case {"id": answered, "error": {"message": words}} if answered == number:
+                    raise failures.reported(words, passing=False)
 
     async def _next(self) -> Json:
         """The next message, once we have done what any message may call for."""
@@ -105,42 +153,63 @@ class Codex(PersistentDriver):
             case {"id": number, "method": "item/tool/call", "params": call} if self.setup.tools:
                 await self._use_tool(number, call["tool"], call["arguments"])
             case {"id": number, "method": _}:
-                self.send({"id": number, "error": {"code": -32601, "message": "A seat may only read."}})
-            case {"method": "turn/started", "params": {"turn": {"id": turn}}}:
-                self._turn = turn
-                if self._abandoned:
-                    self.interrupt()
+                self.send({"id": number, "error": {"code": mcp.METHOD_NOT_FOUND, "message": "A seat may only read."}})
+            case {"method": "turn/started", "params": {"turn": {"id": turn_id}}}:
+                self._turn_id = turn_id
+                self._interrupt_if_abandoned()
+            case {"method": "item/started", "params": {"item": {"type": "reasoning" | "agentMessage"}}}:
+                self._renewal_deadline = 0.0
+                self._interrupt_if_abandoned()
+            case {"method": "error", "params": {"willRetry": True}} if not self._is_abandoned:
+                self._expect_renewal()
             case {"method": "turn/completed"}:
-                self.in_turn, self._turn = False, None
+                self.in_turn, self._turn_id = False, None
+            case {"method": "model/rerouted", "params": {"toModel": model}}:  # OpenAI's server decides this
+                self._show_model(model)
             case {"method": "thread/tokenUsage/updated", "params": {"tokenUsage": {"last": last}}}:
-                self._tokens = (self._tokens[0] + last["inputTokens"], self._tokens[1] + last["outputTokens"])
+                self._tokens.update({kind: count for kind, count in last.items() if isinstance(count, int)})
         return message
 
     async def _use_tool(self, number: object, tool: str, arguments: object) -> None:
         text, success = "The turn was interrupted.", False
         try:
             text, success = await asyncio.to_thread(self._project.call, tool, arguments), True
-        except reading.Unreadable as reason:
+        except Unreadable as reason:
             text = str(reason)
         finally:
-            self.send(
-                {"id": number, "result": {"success": success, "contentItems": [{"type": "inputText", "text": text}]}}
-            )
+            content = [{"type": "inputText", "text": text}]
+            self.send({"id": number, "result": {"success": success, "contentItems": content}})
+            self._expect_renewal()
+
+    def _expect_renewal(self) -> None:
+        """Call when a request to the model is about to begin."""
+        if self._is_subscription:
+            self._renewal_deadline = time.monotonic() + _SECONDS_TO_RENEW_LOGIN
 
     def interrupt(self) -> None:
-        """A turn can only be interrupted by its id. If that has not come yet, `_next` does it."""
-        self._abandoned = True
-        if self._turn:
-            self._request("turn/interrupt", threadId=self._thread, turnId=self._turn)
+        self._is_abandoned = True
+        self._interrupt_if_abandoned()
+
+    def _interrupt_if_abandoned(self) -> None:
+        """A turn can only be interrupted by its id. If that has not come yet, `_next` calls this again."""
+        if not (self._turn_id and self._is_abandoned):
+            return
+        seconds_left = self._renewal_deadline - time.monotonic()
+        if seconds_left > 0:
+            asyncio.get_running_loop().call_later(seconds_left, self._interrupt_if_abandoned)
+        else:
+            self._request("turn/interrupt", threadId=self._thread_id, turnId=self._turn_id)
 
     async def skip_turn(self) -> None:
         while self.in_turn:
             await self._next()
 
     async def turn(self, text: str, show: Show) -> Reply:
-        number = self._request("turn/start", threadId=self._thread, input=[{"type": "text", "text": text}])
-        self.in_turn, self._abandoned = True, False
-        answer, chatter, retries = "", False, 0
+        prompt = [{"type": "text", "text": text}]
+        number = self._request("turn/start", threadId=self._thread_id, input=prompt, effort=self.setup.effort)
+        self.in_turn, self._is_abandoned = True, False
+        self._expect_renewal()
+        answer, is_aside, retries = "", False, 0
         while self.in_turn:
             message = await self._next()
             self.setup.alive()
@@ -149,16 +218,16 @@ class Codex(PersistentDriver):
                     self.in_turn = False
                     raise SeatError(words)
                 case {"method": "item/started", "params": {"item": {"type": "agentMessage"} as item}}:
-                    chatter = item.get("phase") == "commentary" or bool(item.get("delivery"))
-                case {"method": "item/agentMessage/delta", "params": {"delta": piece}} if not chatter:
+                    is_aside = item.get("phase") == "commentary" or bool(item.get("delivery"))
+                case {"method": "item/agentMessage/delta", "params": {"delta": piece}} if not is_aside:
                     show(piece)
-                case {"method": "item/completed", "params": {"item": {"type": "agentMessage"} as item}} if not chatter:
+                case {"method": "item/completed", "params": {"item": {"type": "agentMessage"} as item}} if not is_aside:
                     answer = item["text"]
                 case {"method": "item/tool/call", "params": {"arguments": dict(arguments)}}:
                     answer = ""  # not every model marks what it says before a call
-                    self.report(arguments, "text", "glob", "path")
+                    self.show_look(mcp.subject(arguments))
                 case {"method": "item/completed", "params": {"item": {"type": "webSearch", "query": query}}}:
-                    self.setup.reading(query)
+                    self.show_look(query)
                 case {"method": "thread/tokenUsage/updated"}:  # a request went through
                     retries = 0
                 case {"method": "error", "params": {"willRetry": True, "error": error}}:
@@ -168,8 +237,18 @@ class Codex(PersistentDriver):
         ended = message["params"]["turn"]
         if ended["status"] != "completed":
             raise _failure(ended.get("error") or {"message": f"The turn was {ended['status']}."})
-        tokens, self._tokens = self._tokens, (0, 0)
-        return Reply(answer, *tokens)
+        return self._reply(answer)
+
+    def _reply(self, text: str) -> Reply:
+        tokens, self._tokens = self._tokens, Counter()
+        return Reply(
+            text,
+            input_tokens=tokens["inputTokens"],
+            cached_input_tokens=tokens["cachedInputTokens"],
+            cache_written_tokens=tokens["cacheWriteInputTokens"],
+            output_tokens=tokens["outputTokens"],
+            model=self.report.model,
+        )
 
 
 def _failure(error: Json) -> SeatError:
@@ -178,5 +257,6 @@ def _failure(error: Json) -> SeatError:
     if isinstance(kind, dict):
         kind, details = next(iter(kind.items()))
         status = details.get("httpStatusCode")
-    passing = passing_status(status) if status else kind in _PASSING or words.startswith("stream disconnected")
-    return trouble.reported(words, passing=passing)
+    if status:
+        return failures.reported(words, passing=failures.passing_status(status))
+    return failures.reported(words, passing=kind in _PASSING or words.startswith("stream disconnected"))

@@ -1,28 +1,41 @@
-"""What a Codex seat is run with, and what is kept of the user's own configuration."""
+"""What a Codex seat is run with, and what it keeps of the user's configuration. `config` is as Codex reports it."""
 
 import os
-import shutil
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from ....project.gate import matches
 from ...base import Probe
-from ...process.child import ask, version_of
+from ...deny_rules import EVERYTHING, patterns_within
 from ...process.persistent import Json
 
-FEATURES_OFF = (
-    *("shell_tool", "shell_snapshot", "view_image", "image_generation", "browser_use", "computer_use"),
-    *("hooks", "apps", "plugins", "tool_suggest", "skill_mcp_dependency_install"),
-    *("multi_agent", "multi_agent_v2", "goals", "memories", "sleep_tool", "unbounded_connection_retries"),
+_FEATURES_OFF = (
+    "apps",
+    "browser_use",
+    "computer_use",
+    "goals",
+    "hooks",
+    "image_generation",
+    "memories",
+    "multi_agent",
+    "multi_agent_v2",
+    "plugins",
+    "shell_snapshot",
+    "shell_tool",
+    "skill_mcp_dependency_install",
+    "sleep_tool",
+    "tool_suggest",
+    "unbounded_connection_retries",
+    "view_image",
 )
+# A seat's folder is empty, so Codex would not find these in the project by itself.
+_CHOICES = ("model_reasoning_effort", "model_reasoning_summary", "model_verbosity")
 
 
 def overrides(config: Json, skills: list[str], web: bool) -> Json:
     """MCP servers and skills have no common switch, so each is turned off by name."""
     off = {"enabled": False}
     return {
-        "features": dict.fromkeys(FEATURES_OFF, False),
+        "features": dict.fromkeys(_FEATURES_OFF, False),
         "agents": off,
         "notify": [],
         "web_search": "live" if web else "disabled",
@@ -37,56 +50,57 @@ def overrides(config: Json, skills: list[str], web: bool) -> Json:
     }
 
 
+def choices(config: Json) -> Json:
+    return {key: config[key] for key in _CHOICES if config.get(key)}
+
+
 def denied(config: Json, root: Path) -> Iterator[str]:
-    """What the user's permission profile forbids reading in the project, as our patterns."""
+    """What the user's permission profile forbids reading in the project, as patterns for our gate."""
     profiles, name = dict(config.get("permissions") or {}), config.get("default_permissions")
     while profile := profiles.pop(name, None):
-        for place, access in (profile.get("filesystem") or {}).items():
-            base = root if place in (":workspace_roots", ":project_roots") else Path(os.path.expanduser(place))
-            for below, mode in (access if isinstance(access, dict) else {".": access}).items():
-                if mode in ("deny", "none") and base.is_absolute():
-                    yield from _within(Path(os.path.realpath(base / below)), root)
+        for glob in _denied_globs(profile, root):
+            # A denied folder above the project is passed over: a profile opens the project with a narrower entry.
+            yield from (pattern for pattern in patterns_within(glob, root) if pattern != EVERYTHING)
         name = profile.get("extends")
 
 
-def _within(glob: Path, root: Path) -> Iterator[str]:
-    """A denied folder above the project is passed over: a profile opens the project with a narrower entry."""
-    for index, part in enumerate(glob.parts):
-        if part == "**" or index == len(root.parts):
-            yield "/" + "/".join(glob.parts[index:])
-            return
-        if index and not matches(Path(root.parts[index]), part):
-            return
+def _denied_globs(profile: Json, root: Path) -> Iterator[Path]:
+    for place, access in (profile.get("filesystem") or {}).items():
+        base = root if place in (":workspace_roots", ":project_roots") else Path(os.path.expanduser(place))
+        modes = access if isinstance(access, dict) else {".": access}
+        for below, mode in modes.items():
+            if mode in ("deny", "none") and base.is_absolute():
+                yield Path(os.path.realpath(base / below))
 
 
-def probe() -> Probe:
-    if not shutil.which("codex"):
-        return Probe(found=False, fix="npm install -g @openai/codex")
-    try:
-        home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-        config = tomllib.loads((home / "config.toml").read_text("utf-8"))
-    except (OSError, ValueError):
-        config = {}
-    logged_in, billing, fix = _login(config)
-    return Probe(
-        found=True,
-        version=version_of("codex"),
-        logged_in=logged_in,
-        model=config.get("model"),
-        billing=billing if logged_in is not False else None,
-        fix=fix if logged_in is False else None,
-    )
+def provider_name(config: Json) -> str:
+    return config.get("model_provider") or "openai"
 
 
-def _login(config: Json) -> tuple[bool | None, str | None, str | None]:
-    name = config.get("model_provider", "openai")
-    provider = config.get("model_providers", {}).get(name, {})
-    if variable := provider.get("env_key"):
-        return bool(os.environ.get(variable)), f"the key in {variable}", f"set {variable}"
-    if name != "openai" and not provider.get("requires_openai_auth"):
-        return None, f"your provider {name}", None
-    answer = ask(["codex", "login", "status"])
-    if not answer:
-        return None, None, None
-    billing = "your ChatGPT subscription" if "ChatGPT" in answer.stdout + answer.stderr else "the key from codex login"
-    return answer.returncode == 0, billing, "codex login"
+def _provider(config: Json) -> Json:
+    """Empty for a provider that is built in."""
+    return (config.get("model_providers") or {}).get(provider_name(config)) or {}
+
+
+def address(config: Json) -> str | None:
+    """None for a maker's own."""
+    return config.get("openai_base_url") if provider_name(config) == "openai" else _provider(config).get("base_url")
+
+
+def login(config: Json, account: Json) -> Probe:
+    """`account` is the answer to `account/read`."""
+    variable = _provider(config).get("env_key")
+    if variable and not os.environ.get(variable):
+        return Probe(found=True, logged_in=False, fix=f"set {variable}")
+    if variable:
+        return Probe(found=True, logged_in=True, billing=f"the key in {variable}")
+    if not account["requiresOpenaiAuth"]:
+        return Probe(found=True, billing=f"your provider {provider_name(config)}")
+    if not account["account"]:
+        return Probe(found=True, logged_in=False, fix="codex login")
+    billing = "your ChatGPT subscription" if is_subscription(account) else "the key from codex login"
+    return Probe(found=True, logged_in=True, billing=billing)
+
+
+def is_subscription(account: Json) -> bool:
+    return (account["account"] or {}).get("type") == "chatgpt"

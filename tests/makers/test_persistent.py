@@ -10,6 +10,7 @@ import pytest
 from agent_discussion import drivers
 from agent_discussion.errors import SeatError
 
+from ..conftest import until
 from .seats import Stall, ask_once, processes, say, seat
 from .standin import INPUT_TOKENS, OUTPUT_TOKENS, Failure, Text, calls_then
 from .world import PUBLIC
@@ -34,6 +35,7 @@ def test_a_kept_process_is_sent_only_what_is_new_and_billed_by_the_call(name, wo
         second = await say(driver, "second-prompt", "the-followup")
         assert processes(world) & running
         assert (second.input_tokens, second.output_tokens) == (INPUT_TOKENS, OUTPUT_TOKENS)
+        assert second.model == world.standin.conversations[-1].body["model"]
         assert second.cost == (pytest.approx(first.cost) if name == "claude" else None)
 
     seen = converse(name, world, steps)
@@ -155,10 +157,29 @@ def test_the_probe_names_the_key_that_would_be_billed(name, world):
     assert world.standin.received == []
 
 
+def test_tokens_that_were_read_from_the_cache_are_told_apart(name, world):
+    world.standin.script = lambda _: Text("Hello.", cached_tokens=60)
+    reply = ask_once(seat(name, world))
+    assert (reply.input_tokens, reply.cached_input_tokens) == (INPUT_TOKENS, 60)
+
+
+def test_an_effort_that_does_not_exist_is_refused_before_any_text_is_sent(name, world):
+    with pytest.raises(SeatError, match=r"no effort called 'huge'.*one of: low, medium, high"):
+        ask_once(seat(name, world, effort="huge"))
+    assert world.standin.received == []
+
+
+def test_a_gateway_is_named_with_the_model(name, world):
+    shown = []
+    ask_once(seat(name, world, "some-model", notice=shown.append))
+    assert len(shown) == 1
+    assert shown[0].startswith(f"{name} uses some-model, through the key in ") and shown[0].endswith(", at 127.0.0.1.")
+
+
 def test_a_missing_program_is_reported_with_its_fix(name, world):
     os.environ["PATH"] = str(world.outside)
     probe = drivers.load(name).probe()
     assert not probe.found and "npm install" in probe.fix
     with pytest.raises(SeatError, match="could not be started"):
         ask_once(seat(name, world))
-    assert list((world.root / "tmp").iterdir()) == []
+    until(lambda: not list((world.root / "tmp").iterdir()))

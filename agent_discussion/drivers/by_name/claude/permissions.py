@@ -1,0 +1,69 @@
+"""Claude Code's deny rules bind only its own tools. Here they become patterns for our gate, so that they still hold."""
+
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from ...deny_rules import EVERYTHING, patterns_within
+from ...process.persistent import Json
+from .settings import section
+
+# For example: Read, or Read(./secrets/**)
+_READ_RULE = re.compile(
+    r"""
+    Read
+    (?: \( (?P<path> .* ) \) )?
+    """,
+    re.VERBOSE,
+)
+
+
+def refusals(settings: Json) -> list[str]:
+    """The rules that deny, and those that ask, since a seat has nobody to ask."""
+    rules = []
+    for kind in ("deny", "ask"):
+        listed = section(settings, "permissions").get(kind)
+        if isinstance(listed, list):
+            rules += [rule.strip() for rule in listed if isinstance(rule, str)]
+    return rules
+
+
+def refuses(settings: Json, tool: str) -> bool:
+    """Whether a rule names this tool, or its whole server, as `mcp__*` and `mcp__discussion` do."""
+    return any(fnmatchcase(tool, rule) or tool.startswith(f"{rule}__") for rule in refusals(settings))
+
+
+def unreadable(settings: Json, top: Path, cwd: Path, root: Path) -> Iterator[str]:
+    """Patterns for a gate at `root`. `top` is what a leading slash means in these settings."""
+    for rule in refusals(settings):
+        match = _READ_RULE.fullmatch(rule)
+        if not match:
+            continue
+        if not match["path"]:
+            yield EVERYTHING
+            continue
+        for glob in _absolute(match["path"], top, cwd):
+            # A link on the way may lead into the project, or be the very name that is denied.
+            for spelling in {os.path.abspath(glob), os.path.realpath(glob)}:
+                yield from patterns_within(Path(spelling), root)
+
+
+def _absolute(path: str, top: Path, cwd: Path) -> list[Path]:
+    if path.startswith("//"):
+        return [_from_top_of_disk(path[2:], cwd)]
+    if path.startswith("~/"):
+        return [Path.home() / path[2:]]
+    if path.startswith("/"):
+        return [top / path[1:]]
+    # Claude Code matches some relative rules at any depth. Taking all of them so can only hide more.
+    return [folder / depth / path for folder in {top, cwd} for depth in ("", "**")]
+
+
+def _from_top_of_disk(path: str, cwd: Path) -> Path:
+    """On Windows, Claude Code writes C:\\Users as //c/Users."""
+    drive, _, rest = path.partition("/")
+    if cwd.drive and len(drive) == 1:
+        return Path(f"{drive}:/", rest)
+    return Path(cwd.anchor, path)
