@@ -13,9 +13,8 @@ from pathlib import Path
 import pytest
 
 from agent_discussion import DiscussionFile, StorageError, parse, read, run
-from agent_discussion.storage import changes as watcher
+from agent_discussion.storage import changes, follower, lock
 from agent_discussion.storage import file as file_store
-from agent_discussion.storage import follower, lock
 
 from .conftest import LONG, speaker, until
 from .scripts import agreeable, introduced, said, stubborn
@@ -82,7 +81,7 @@ def test_appends_racing_through_two_mounts_are_neither_lost_nor_doubled(tmp_path
 def test_a_claim_left_by_another_machines_crash_expires(file, monkeypatch):
     monkeypatch.setattr(lock, "LEASE", 0.3)
     discussion = introduced(file)
-    (discussion.store.side.path / "append.claim").write_text("another machine\n1234")
+    (discussion.store.sidecar.path / "append.claim").write_text("another machine\n1234")
     assert discussion.note("Through.").messages[-1].text == "Through."
 
 
@@ -91,7 +90,7 @@ def test_a_holder_that_stalls_past_its_lease_decides_again_before_it_writes(file
 
     def stalling(d):
         if not seen:  # meanwhile another machine takes the lock over, and appends
-            (discussion.store.side.path / "append.claim").unlink()
+            (discussion.store.sidecar.path / "append.claim").unlink()
             with file.open("a") as stream:
                 stream.write("\n**user (Note):** Theirs.\n\n[TURN: a]\n")
         seen.append(len(d.messages))
@@ -102,7 +101,7 @@ def test_a_holder_that_stalls_past_its_lease_decides_again_before_it_writes(file
 
 def test_a_lock_holder_that_hangs_is_reported_and_the_draft_is_kept(file, monkeypatch):
     monkeypatch.setattr(file_store, "LOCK_PATIENCE", 0.3)
-    holder, calls = lock.Lock(introduced(file).store.side.path / "append"), []
+    holder, calls = lock.Lock(introduced(file).store.sidecar.path / "append"), []
 
     def speak(request):
         calls.append(request.round)
@@ -260,7 +259,7 @@ def test_an_edit_that_removes_a_message_is_followed_and_the_old_text_is_kept(fil
 
 
 def test_the_watch_survives_its_folder_being_replaced(tmp_path):
-    assert watcher.POLL < 1
+    assert changes.POLL < 1
     (folder := tmp_path / "talks").mkdir()
     discussion, stirred = introduced(folder / "d.md"), threading.Event()
     with discussion.store.watch(stirred.set):

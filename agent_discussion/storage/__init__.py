@@ -1,10 +1,19 @@
-"""Where a discussion is kept. The only part that uses filelock and watchdog."""
+"""Where a discussion is stored. The only part that uses filelock and watchdog.
+
+Every write goes through `Store.append` (file.py): take the lock (lock.py), read what is new (follower.py), let the
+rules decide what to add, write it and read it back. `Store.watch` (changes.py) tells when someone else has written.
+Locks, drafts and rescued text are in a folder beside the file (sidecar.py).
+
+Under `--remote`, `RemoteStore` (remote.py) does the same with a git branch (branch.py): a push is the lock, and the
+local file mirrors the branch. git.py runs the user's own git, with the user's own configuration.
+"""
 
 from pathlib import Path
 
+from .failures import TimedOut, explained
 from .file import Store
 
-__all__ = ["DEFAULT_FILE", "ROUNDTABLE_FILE", "Store", "open_store"]
+__all__ = ["DEFAULT_FILE", "ROUNDTABLE_FILE", "Store", "TimedOut", "explained", "open_store", "remote_files"]
 
 DEFAULT_FILE = "discussion.md"
 ROUNDTABLE_FILE = "roundtable.md"
@@ -16,3 +25,10 @@ def open_store(file: str | Path, remote: str | None = None) -> Store:
     from .remote import RemoteStore
 
     return RemoteStore(Path(file), remote)
+
+
+def remote_files(remote: str, folder: Path, timeout: float | None = None) -> list[str]:
+    """The names of the files that have a branch on `remote`, as the repository at `folder` knows that remote."""
+    from .branch import files_on
+
+    return files_on(remote, folder, timeout)

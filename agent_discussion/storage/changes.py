@@ -19,6 +19,8 @@ POLL = 0.2
 
 
 class _Handler(FileSystemEventHandler):
+    """Picks one file's events out of those of its folder."""
+
     def __init__(self, path: Path, changed: Callable[[], None]) -> None:
         self._path, self._changed = str(path), changed
 
@@ -29,6 +31,7 @@ class _Handler(FileSystemEventHandler):
 
 @contextlib.contextmanager
 def watching(path: Path, is_behind: Callable[[], bool], changed: Callable[[], None]) -> Iterator[None]:
+    """Call `changed` from another thread, at each event and whenever `is_behind`, until the block ends."""
     stopped = threading.Event()
 
     def report() -> None:

@@ -8,14 +8,16 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from io import FileIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from ..discussion import order, rules
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError, StorageError
 from ..format.model import MAX_FILE_BYTES
+from .failures import explained
 from .follower import TOO_LARGE, Follower
-from .side import SideFolder, explained
+from .sidecar import Sidecar
+from .waits import Waits
 
 if TYPE_CHECKING:
     from .lock import Lock
@@ -25,11 +27,24 @@ LOCK_PATIENCE = 20.0
 REWRITE_WINDOW = 0.25
 """Seconds between a by-hand writer's reading the file and writing all of it back, over whatever came between."""
 NUDGE_AFTER = 1.1
-"""The original skill's watcher misses a write in the same second as the one before."""
+"""The original skill's waiting script misses a write in the same second as the one before."""
+
+
+class _Written(NamedTuple):
+    """One write to the file."""
+
+    added: bytes
+    is_confirmed: bool
+    """Whether it was read back, where it was expected."""
+    before: Snapshot
+    after: Snapshot
+    earlier_data: bytearray
+    """Begins with the `earlier_size` bytes that the file held before. To copy them would slow every turn."""
+    earlier_size: int
 
 
 class Store:
-    """Safe to use from several threads."""
+    """The only way to one discussion's file. Safe to use from several threads."""
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
@@ -38,10 +53,10 @@ class Store:
         self.path = Path(os.path.realpath(os.path.expanduser(path)))  # every spelling of a file must meet at one lock
         if not self.path.parent.is_dir():
             raise InputError(f"The folder of {path} does not exist. Create it, or name another --file.")
-        self.side = SideFolder(self.path)
+        self.sidecar = self.side = Sidecar(self.path)
         self.notice: Callable[[str], object] = lambda _: None
-        self._follower = Follower(self.path, self.name, self.side, lambda text: self.notice(text))
-        self._closing = threading.Event()
+        self._follower = Follower(self.path, self.name, self.sidecar, lambda text: self.notice(text))
+        self._waits = Waits(self.name)
         self._nudger: threading.Thread | None = None
 
     def __enter__(self) -> Self:
@@ -68,58 +83,69 @@ class Store:
 
         An unfinished message is repaired first, and `decide` sees the discussion as it will be after that.
         """
-        if not self.side.path.is_dir():
+        if not self.sidecar.path.is_dir():
             self._plan(decide, self.read())  # a refusal leaves no folder behind
         while True:
-            with explained(self.path), self._locked() as lock, self._follower.mutex:
-                self._follower.revalidate()
-                before, earlier, size = self.read(), self._follower.data, len(self._follower.data)
-                if (data := self._plan(decide, before)) == b"":
-                    return before
-                # By-hand writers take no lock, so the last look at the file comes last.
-                if data and not self._closing.is_set() and lock.is_held() and not self._follower.is_behind():
-                    self._write(data)
-                    confirmed, after = self._follower.confirm(data), self._follower.discussion
-                else:
-                    data = None
-            if data is None:
-                self._pause(0.05)
+            written = self._try_to_append(decide)
+            if written is None:
+                self._waits.pause(0.05, f"another writer of {self.name}")
                 continue
+            if not written.added:
+                return written.after
             self._flush()
-            if confirmed and not any(order.has_turn(before, name) for name in order.by_hand(before)):
+            may_be_overwritten = any(order.has_turn(written.before, name) for name in order.by_hand(written.before))
+            if (written.is_confirmed and not may_be_overwritten) or self._survives(written):
                 break
-            if self._survives(data, earlier[:size]):
-                after = after if confirmed else self.read()
-                break
+        after = written.after if written.is_confirmed else self.read()
         if order.by_hand(after):
-            self._nudger = threading.Thread(target=self._nudge, args=(size + len(data),), daemon=True)
+            size = written.earlier_size + len(written.added)
+            self._nudger = threading.Thread(target=self._nudge, args=(size,), daemon=True)
             self._nudger.start()
         return after
+
+    def _try_to_append(self, decide: Decide) -> _Written | None:
+        """None if nothing can be written just now."""
+        follower = self._follower
+        with explained(self.path), self._locked() as lock, follower.mutex:
+            follower.revalidate()
+            before = self.read()
+            earlier_data, earlier_size = follower.data, len(follower.data)
+            added = self._plan(decide, before)
+            if added is None:
+                return None
+            is_confirmed = True
+            if added:
+                # By-hand writers take no lock, so the last look at the file comes last.
+                if self._waits.is_closed or not lock.is_held() or follower.is_behind():
+                    return None
+                self._write(added)
+                is_confirmed = follower.confirm(added)
+            return _Written(added, is_confirmed, before, follower.discussion, earlier_data, earlier_size)
+
+    def limit_waits(self, seconds: float | None) -> None:
+        """From `seconds` from now, but at least two, any wait for a lock or a remote raises `TimedOut`."""
+        self._waits.limit(seconds)
 
     def hold(self, name: str, *, insist: bool = False) -> Callable[[], None] | None:
         """Take a seat's name until the function returned is called. None if a running process has it.
 
         `insist` takes it where nothing can tell whether that process still runs.
         """
-        return self.side.hold(name)
+        return self.sidecar.hold(name, self._waits)
 
     def close(self) -> None:
         """Wait for a write that is under way, and abandon any that is still waiting."""
-        self._closing.set()
+        self._waits.close()
         with self._follower.mutex:
             nudger = self._nudger
         if nudger:
             nudger.join()
 
-    def _pause(self, seconds: float) -> None:
-        if self._closing.wait(seconds):
-            raise StorageError(f"{self.name} was closed before the append.")
-
     @contextlib.contextmanager
     def _locked(self) -> Iterator["Lock"]:
         from .lock import Lock, pauses
 
-        lock = Lock(self.side.make() / "append")
+        lock = Lock(self.sidecar.make() / "append")
         deadline, pause = time.monotonic() + LOCK_PATIENCE, pauses()
         while not lock.try_acquire():
             if time.monotonic() > deadline:
@@ -127,7 +153,7 @@ class Store:
                     f"Another process has held the lock on {self.name} for {LOCK_PATIENCE:.0f} seconds. "
                     "It is probably suspended: resume it or end it, then try again."
                 )
-            self._pause(next(pause))
+            self._waits.pause(next(pause), f"the lock on {self.name}")
         try:
             yield lock
         finally:
@@ -138,7 +164,8 @@ class Store:
         if self._follower.in_doubt:
             return None
         repair = rules.repair(d)
-        text = decide(self._follower.parser.copy().feed((d.file_end.gap + repair).encode()) if repair else d)
+        repaired = self._follower.parser.copy().feed((d.file_end.gap + repair).encode()) if repair else d
+        text = decide(repaired)
         if text and not isinstance(text, rules.Continuation):
             text = d.file_end.gap + (repair + "\n" if repair else "") + text
         elif repair:
@@ -146,7 +173,9 @@ class Store:
         data = text.encode(errors="surrogateescape")
         if data and len(self._follower.data) + len(data) > MAX_FILE_BYTES:
             raise InputError(f"{self.name} is full. {TOO_LARGE}")
-        return None if data and order.awaits_marker(d) and self.quiet_for() < order.MARKER_GRACE else data
+        if data and order.awaits_marker(d) and self.quiet_for() < order.MARKER_GRACE:
+            return None
+        return data
 
     def _write(self, data: bytes) -> None:
         with FileIO(self.path, "a") as file:
@@ -159,16 +188,20 @@ class Store:
         with explained(self.path), contextlib.suppress(FileNotFoundError), FileIO(self.path, "r+") as file:
             os.fsync(file.fileno())
 
-    def _survives(self, added: bytes, earlier: bytearray) -> bool:
+    def _survives(self, written: _Written) -> bool:
         """Whether an append is still there once a by-hand writer has had time to write the whole file over it."""
         time.sleep(REWRITE_WINDOW)
         while self.read() and self._follower.in_doubt:
-            self._pause(0.05)
+            time.sleep(0.05)  # the doubt ends by itself, and whether the append was made must be found out
+
         # A rewrite may change the line ends. Counting tells this append from an earlier one with the same text.
-        was, now = (text.replace(b"\r\n", b"\n").count(added.strip()) for text in (earlier, self._follower.data))
-        return now > was
+        def copies_in(data: bytearray) -> int:
+            return data.replace(b"\r\n", b"\n").count(written.added.strip())
+
+        return copies_in(self._follower.data) > copies_in(written.earlier_data[: written.earlier_size])
 
     def _nudge(self, size: int) -> None:
+        """Touch the file if it still has this size in a moment, in case a by-hand writer missed its turn."""
         deadline = time.monotonic() + NUDGE_AFTER
         with contextlib.suppress(OSError):
             while self.path.stat().st_size == size:

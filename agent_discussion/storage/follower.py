@@ -13,9 +13,11 @@ from ..discussion.parser import Parser
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError, StorageError
 from ..format.model import MAX_FILE_BYTES
-from .side import SideFolder, explained
+from .failures import explained
+from .sidecar import Sidecar
 
 Stamp = tuple[int, int, int, int]
+"""A file's inode, size and two times. If any of it changes, the file is read again."""
 SAVE_GRACE = 1.5
 """Seconds that an editor may take between emptying or moving a file and having written it again."""
 TOO_LARGE = f"A discussion is limited to {MAX_FILE_BYTES >> 20} MiB. Start a new file with a summary of this one."
@@ -26,9 +28,15 @@ def _stamp(status: os.stat_result) -> Stamp:
 
 
 class Follower:
-    def __init__(self, path: Path, shown_as: str, side: SideFolder, notice: Callable[[str], object]) -> None:
-        self._path, self._shown_as, self._side, self._notice = path, shown_as, side, notice
+    """The file's bytes and their meaning, as last read. While the file only grows, only the new bytes are parsed."""
+
+    def __init__(self, path: Path, shown_as: str, sidecar: Sidecar, notice: Callable[[str], object]) -> None:
+        self._path, self._shown_as, self._sidecar, self._notice = path, shown_as, sidecar, notice
         self.mutex = threading.RLock()
+        self.forget()
+
+    def forget(self) -> None:
+        """Read the file as new next time, so that text which we removed on purpose is not taken for a loss."""
         self.data = bytearray()
         self.parser = Parser()
         self.discussion = self.parser.feed(b"")
@@ -96,7 +104,8 @@ class Follower:
         with contextlib.suppress(FileNotFoundError), FileIO(self._path) as file:
             status = os.fstat(file.fileno())
             file.seek(before)
-            if (not before or (self._stamp and self._stamp[0] == status.st_ino)) and file.readall() == added:
+            is_same_file = self._stamp is not None and self._stamp[0] == status.st_ino
+            if (not before or is_same_file) and file.readall() == added:
                 self._extend(added, status)
                 return True
         return False
@@ -121,20 +130,19 @@ class Follower:
             discussion = parser.feed(data)
         except InputError as error:
             discussion, fault = Parser().feed(b""), str(error)
-        had = len(self.discussion.messages)
-        if len(discussion.messages) < had or (self.discussion.topic and not discussion.topic):
+        messages_lost = len(self.discussion.messages) - len(discussion.messages)
+        if messages_lost > 0 or (self.discussion.topic and not discussion.topic):
             self._shrunk_at = self._shrunk_at or time.monotonic()
             if time.monotonic() - self._shrunk_at < SAVE_GRACE:
                 return
-            copy = self._side.keep(time.strftime("last-seen-%Y%m%d-%H%M%S.md"), bytes(self.data))
+            copy = self._sidecar.save_copy("last-seen", bytes(self.data))
             rescue = f"What it held before is in {copy}; copy that over it to restore it."
             if fault or self.data.startswith(data):
                 loss = "was deleted." if status is None else fault or "was cut short."
                 raise StorageError(f"{self._shown_as} {loss} {rescue}")
-            self._notice(
-                f"{self._shown_as} was edited, and has {had - len(discussion.messages)} fewer messages. {rescue}"
-            )
+            self._notice(f"{self._shown_as} was edited, and has {messages_lost} fewer messages. {rescue}")
         elif fault:
             raise InputError(f"{self._shown_as} {fault}")
         self.data, self.parser, self.discussion = bytearray(data), parser, discussion
-        self._stamp, self._shrunk_at, self._changed_at = _stamp(status) if status else None, None, time.monotonic()
+        self._stamp = _stamp(status) if status else None
+        self._shrunk_at, self._changed_at = None, time.monotonic()

@@ -36,7 +36,7 @@ def pauses() -> Iterator[float]:
 
 
 class Lock:
-    """Not re-entrant, and for one thread at a time."""
+    """A kernel lock and its claim. Not re-entrant, and for one thread at a time."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._claim = f"{path}.lock", f"{path}.claim"

@@ -7,111 +7,130 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from ..discussion.parser import parse
+from .. import shell
+from ..discussion.parser import snapshot_of
 from ..discussion.snapshot import Snapshot
 from ..errors import DiscussionError, InputError
 from ..format.names import fold
+from .branch import Branch, branch_name
+from .failures import TimedOut, Unreachable, WentBackwards, explained
 from .file import Decide, Store
-from .git import Away, Branch
+from .git import Git
 from .lock import exclusive
-from .side import explained
 
 POLL = 1.0
 PATIENCE = 30.0
 """Seconds for which a one-shot command retries. Whoever is following the discussion retries for good."""
 SEATS = ".seats"
+"""A file on the branch, with a line `NAME CLONE` for each seat."""
 T = TypeVar("T")
 
 
+class _Mirrored(NamedTuple):
+    """The branch, when the local file last equalled it. This tells which of the two has changed since."""
+
+    digest: bytes
+    commit: str
+
+
 class RemoteStore(Store):
+    """It pushes nothing until `append` or `hold` has been called, so a command that only reads never pushes."""
+
     def __init__(self, path: Path, remote: str) -> None:
         super().__init__(path)
         self.arguments += ["--remote", remote]
         super().read()  # someone's notes are refused before anything is made beside them
-        self._branch = Branch(remote, self.path, self.side.path / "git", self._closing)
+        git = Git(self.path.parent, self.sidecar.path / "git", self._waits)
+        self._remote = remote
+        self._branch = Branch(remote, branch_name(self.path.name), git, self._waits, lambda text: self.notice(text))
         self._clone = hashlib.sha256(f"{socket.gethostname()} {self.path}".encode(errors="replace")).hexdigest()[:12]
         self._tip: str | None = None
         self._files: dict[str, bytes] = {}
-        self._synced = self._away = False
+        self._is_writer = False
+        self._has_fetched = False
+        self._is_unreachable = False
+        self._last_warning: str | None = None
         self._pollers: list[threading.Thread] = []
-        self._busy = threading.Lock()
-        self._failure: DiscussionError | None = None
+        self._using_git = threading.Lock()
+        self._poller_failure: DiscussionError | None = None
 
     def read(self) -> Snapshot:
-        if self._failure:
-            raise self._failure
-        if not self._synced:
-            self._persistently(lambda: True, publish=False)
+        if self._poller_failure:
+            raise self._poller_failure
+        if not self._has_fetched:
+            self._retry(self._sync)
         return super().read()
 
     def append(self, decide: Decide) -> Snapshot:
-        unconfirmed: str | None = None
+        self._is_writer = True
+        commits_sent: list[str] = []
 
         def attempt() -> Snapshot | None:
-            nonlocal unconfirmed
+            if not self._sync():
+                return None
             # A push can succeed and its answer be lost.
-            if unconfirmed and self._tip and self._branch.holds(self._tip, unconfirmed):
+            if any(self._branch.descends(self._tip, ancestor=commit) for commit in commits_sent):
                 return self.read()
             with self._follower.mutex:
                 before = self.read()
-                known, data = bytes(self._follower.data), self._plan(decide, before)
-            if data == b"":
+                known, added = bytes(self._follower.data), self._plan(decide, before)
+            if added == b"":
                 return before
-            if data is None or known != self._text:
+            if added is None or known != self._remote_text:
                 return None
-            unconfirmed = self._commit({self.path.name: known + data}, "Append to")
-            if not self._push(unconfirmed, {self.path.name: known + data}):
+            if not self._push({self.path.name: known + added}, "Append to", commits_sent.append):
                 return None
             self._mirror(known)
             return self.read()
 
-        return self._persistently(attempt)
+        return self._retry(attempt)
 
     def hold(self, name: str, *, insist: bool = False) -> Callable[[], None] | None:
         """No lock reaches another clone, so a name stays with the clone that last ran it, unless this one insists."""
-        if not (release := super().hold(name)):
+        release = super().hold(name)
+        if release is None:
             return None
-
-        def attempt() -> bool | None:
-            lines = self._files.get(SEATS, b"").decode(errors="replace").split("\n")
-            clones = dict(line.split(" ", 1) for line in lines if " " in line)
-            if (owner := clones.get(fold(name))) == self._clone or (owner and not insist):
-                return owner == self._clone
-            change = {
-                SEATS: "".join(
-                    f"{key} {clone}\n" for key, clone in (clones | {fold(name): self._clone}).items()
-                ).encode()
-            }
-            if not self._push(self._commit(change, "Take a seat in"), change):
+        self._is_writer = True
+        with contextlib.ExitStack() as unless_ours:
+            unless_ours.callback(release)
+            if self._retry(lambda: self._claim_seat(name, insist=insist)) != self._clone:
                 return None
-            if owner:
-                self.notice(
-                    f"{name} was last run from another clone. If it still runs there, give this seat another name."
-                )
-            return True
+            unless_ours.pop_all()
+        return release
 
-        held = False
-        try:
-            held = self._persistently(attempt)
-        finally:
-            if not held:
-                release()
-        return release if held else None
+    def _claim_seat(self, name: str, *, insist: bool) -> str | None:
+        """The clone that has the name afterwards. None if this must be tried again."""
+        if not self._sync():
+            return None
+        lines = self._files.get(SEATS, b"").decode(errors="replace").split("\n")
+        clones = dict(line.split(" ", 1) for line in lines if " " in line)
+        owner = clones.get(fold(name))
+        if owner == self._clone or (owner and not insist):
+            return owner
+        clones[fold(name)] = self._clone
+        listing = "".join(f"{seat} {clone}\n" for seat, clone in clones.items())
+        if not self._push({SEATS: listing.encode()}, "Take a seat in"):
+            return None
+        if owner:
+            self.notice(f"{name} was last run from another clone. If it still runs there, give this seat another name.")
+        return self._clone
 
     @contextlib.contextmanager
     def watch(self, changed: Callable[[], None]) -> Iterator[None]:
         stopped = threading.Event()
 
         def poll() -> None:
-            while not stopped.wait(POLL):
-                try:
-                    self._persistently(lambda: True, publish=False)
-                except DiscussionError as error:
-                    self._failure = None if self._closing.is_set() else error
+            try:
+                while not stopped.wait(POLL):
+                    self._retry(self._sync)
+            except TimedOut:
+                pass  # whoever is waiting has the same deadline, and says so itself
+            except DiscussionError as error:
+                if not self._waits.is_closed:
+                    self._poller_failure = error
                     changed()
-                    return
 
         poller = threading.Thread(target=poll, daemon=True)
         self._pollers.append(poller)
@@ -125,89 +144,180 @@ class RemoteStore(Store):
 
     def close(self) -> None:
         super().close()
-        with self._busy:  # until git has been ended
+        with self._using_git:  # until git has been ended
             pass
 
-    @property
-    def _text(self) -> bytes:
-        return self._files.get(self.path.name, b"")
+    def reconcile(self, *, keep_local: bool) -> str:
+        """Make the branch and the local file the same, as the user says, and tell what was done."""
 
-    def _persistently(self, attempt: Callable[[], T | None], *, publish: bool = True) -> T:
-        """Bring the branch and the file together and make the attempt, until it gives something."""
-        deadline, pause = time.monotonic() + PATIENCE, 0.05
+        def attempt() -> str | None:
+            self._fetch()
+            local = self._local_text()
+            if self._remote_text.startswith(local):
+                return f"{self._remote} holds everything that {self.name} does." if self._mirror(local) else None
+            self._check_same_discussion(local)
+            if keep_local:
+                return f"Pushed {self.name} to {self._remote}." if self._publish(local) else None
+            copy = self.sidecar.save_copy("replaced", local)
+            if not self._mirror(local):
+                return None
+            now = "follows" if self._remote_text else "is gone, as it is from"
+            return f"{self.name} {now} {self._remote}. What it held is in {copy}; delete that if it holds a secret."
+
+        outcome = self._retry(attempt)
+        self._poller_failure = None
+        return outcome
+
+    # Bringing the branch and the file together
+
+    def _retry(self, attempt: Callable[[], T | None]) -> T:
+        """Make the attempt, with our repository locked, until it gives something true."""
+        give_up_at = time.monotonic() + PATIENCE
+        pause = 0.05
         while True:
             try:
-                with self._busy, explained(self.path), exclusive(self.side.make() / "git.lock", lambda: self._pause(0)):
-                    result = attempt() if self._sync(publish=publish) else None
-            except Away as away:
-                if self._closing.is_set() or (not self._pollers and time.monotonic() > deadline):
+                with self._using_git, explained(self.path), self._repository_locked():
+                    result = attempt()
+            except Unreachable as outage:
+                if not self._pollers and time.monotonic() > give_up_at:
                     raise
-                if not self._away:
-                    self.notice(f"{away} Trying again.")
-                self._away, pause = True, min(pause * 2, 3.0)
+                if not self._is_unreachable:
+                    self.notice(f"{outage} Trying again.")
+                self._is_unreachable = True
+                pause = min(pause * 2, 3.0)
             else:
-                if self._away:
+                if self._is_unreachable:
                     self.notice("The remote answers again.")
-                self._away = False
-                if result is not None:
+                self._is_unreachable = False
+                if result:
                     return result
-            self._pause(pause)
+            self._waits.pause(pause, self._remote)
 
-    def _sync(self, *, publish: bool) -> bool:
-        """False if it must be tried again. Only a writer may `publish` a file that the remote does not have."""
+    def _repository_locked(self) -> contextlib.AbstractContextManager[None]:
+        waiting_for = f"another process that is using {self._remote}"
+        return exclusive(self.sidecar.make() / "git.lock", lambda: self._waits.pause(0, waiting_for))
+
+    def _fetch(self) -> None:
         self._branch.prepare()
-        if (tip := self._branch.tip()) != self._tip:
-            if tip:
-                self._branch.fetch(tip)
-            self._tip, self._files = tip, self._branch.files(tip, (self.path.name, SEATS)) if tip else {}
-        self._synced = True
-        local = self.path.read_bytes() if self.path.exists() else b""
-        if self._text.startswith(local):
+        tip = self._branch.tip()
+        if tip is None:
+            self._tip, self._files = None, {}
+        elif tip != self._tip:
+            tip = self._branch.fetch(tip)
+            self._tip, self._files = tip, self._branch.files(tip, (self.path.name, SEATS))
+        self._has_fetched = True
+
+    def _sync(self) -> bool:
+        """Fetch, and deal with whichever of the branch and the file has changed. False if it must be tried again."""
+        self._fetch()
+        local, remote = self._local_text(), self._remote_text
+        if remote.startswith(local):
             return self._mirror(local)
-        if not (self._text or publish):
+        mirrored = self._mirrored()
+        if mirrored is None and not local.startswith(remote):
+            raise self._differs()
+        self._check_same_discussion(local)
+        last_seen_digest = mirrored.digest if mirrored else _digest(b"")
+        if _digest(remote) == last_seen_digest:  # so only the local file has changed
+            return self._publish(local) if self._is_writer else True
+        was_rewritten = mirrored and mirrored.commit and not self._branch.descends(self._tip, ancestor=mirrored.commit)
+        if local.startswith(remote) or was_rewritten:
+            self._report_going_backwards()
             return True
-        mirrored, ahead = self.side.kept("mirrored"), local.startswith(self._text)
-        if not ahead and (mirrored is None or not _same_discussion(local, self._text)):
-            raise InputError(
-                f"{self.name} differs from the one on {self._branch.name}. Move it away, or name another --file."
-            )
-        if ahead or _digest(self._text) == mirrored:
-            change = {self.path.name: local}
-            return self._push(self._commit(change, "Bring in an edit of"), change) and self._mirror(local)
-        kept = self.side.keep(time.strftime("replaced-%Y%m%d-%H%M%S.md"), local)
-        self.notice(f"{self.name} was changed on the remote, which wins. What it held here is in {kept}.")
+        copy = self.sidecar.save_copy("replaced", local)
+        self.notice(f"{self.name} was changed on the remote, which wins. What it held here is in {copy}.")
         return self._mirror(local)
 
-    def _commit(self, change: dict[str, bytes], subject: str) -> str:
-        return self._branch.commit(self._files | change, self._tip, f"{subject} {self.path.name}")
+    def _check_same_discussion(self, local: bytes) -> None:
+        if not (local.startswith(self._remote_text) or _same_discussion(local, self._remote_text)):
+            raise self._differs()
 
-    def _push(self, commit: str, change: dict[str, bytes]) -> bool:
-        if pushed := self._branch.push(commit):
-            self._tip, self._files = commit, self._files | change
-        return pushed
+    def _differs(self) -> InputError:
+        return InputError(
+            f"{self.name} differs from the one on {self._branch.name}. Move it away, or name another --file."
+        )
+
+    def _report_going_backwards(self) -> None:
+        """A writer stops. A reader goes on with the local file, which is left as it is."""
+        keep_remote, keep_local = (
+            shell.join(["agent-discussion", "reconcile", "--keep", which, *self.arguments])
+            for which in ("remote", "local")
+        )
+        warning = (
+            f"{self._branch.name} on {self._remote} lacks text that {self.name} has. It may have been rolled back or "
+            "deleted on purpose, so nothing is pushed until you choose.\n"
+            f"To drop that text here too: {keep_remote}\n"
+            f"To publish it again: {keep_local}"
+        )
+        if self._is_writer:
+            raise WentBackwards(warning)
+        if warning != self._last_warning:
+            self.notice(warning)
+        self._last_warning = warning
+
+    def _publish(self, local: bytes) -> bool:
+        return self._push({self.path.name: local}, "Bring in an edit of") and self._mirror(local)
+
+    def _push(self, change: dict[str, bytes], subject: str, sending: Callable[[str], None] = lambda _: None) -> bool:
+        """False if someone else pushed first. `sending` is told the commit before it leaves."""
+        files = self._files | change
+        commit = self._branch.commit(files, self._tip, f"{subject} {self.path.name}")
+        sending(commit)
+        if not self._branch.push(commit, self._tip):
+            return False
+        self._tip, self._files = commit, files
+        return True
 
     def _mirror(self, local: bytes) -> bool:
-        """Make the file, which should hold `local`, the same as the branch. In place, for `tail -f`."""
-        if self._text != local:
-            with self._locked(), self._follower.mutex, self.path.open("a+b") as file:
-                file.seek(0)
-                if file.read() != local:
+        """Make the file the same as the branch. False if it no longer holds `local`."""
+        remote = self._remote_text
+        if remote != local:
+            with self._locked(), self._follower.mutex:
+                if self._local_text() != local:
                     return False
-                kept = len(local) if self._text.startswith(local) else file.truncate(0)
-                file.write(self._text[kept:])
-        if self.side.kept("mirrored") != _digest(self._text):
-            self.side.keep("mirrored", _digest(self._text))
+                self._replace(local, remote)
+        mirrored = _Mirrored(_digest(remote), self._tip or "")
+        if self._mirrored() != mirrored:
+            self.sidecar.save("mirrored", mirrored.digest + mirrored.commit.encode())
+        self._last_warning = None
         return True
+
+    def _replace(self, local: bytes, remote: bytes) -> None:
+        """In place, for `tail -f`."""
+        if remote.startswith(local):
+            self._write(remote[len(local) :])
+            return
+        if remote:
+            self.path.write_bytes(remote)
+        else:
+            self.path.unlink()
+        self._follower.forget()
+
+    def _mirrored(self) -> _Mirrored | None:
+        saved = self.sidecar.load("mirrored")
+        size = hashlib.sha256().digest_size
+        return _Mirrored(saved[:size], saved[size:].decode(errors="replace")) if saved else None
+
+    def _local_text(self) -> bytes:
+        return self.path.read_bytes() if self.path.exists() else b""
+
+    @property
+    def _remote_text(self) -> bytes:
+        return self._files.get(self.path.name, b"")
 
 
 def _same_discussion(one: bytes, other: bytes) -> bool:
     """An edit may change the topic or the first message, but hardly both."""
     try:
-        first, second = parse(one), parse(other)
+        first, second = snapshot_of(one), snapshot_of(other)
     except InputError:
         return False
-    openings = [d.messages[0].text if d.messages else d.topic for d in (first, second)]
-    return first.started == second.started and (first.topic == second.topic or openings[0] == openings[1])
+    same_start = first.started == second.started
+    return same_start and (first.topic == second.topic or _first_words(first) == _first_words(second))
+
+
+def _first_words(d: Snapshot) -> str:
+    return d.messages[0].text if d.messages else d.topic
 
 
 def _digest(data: bytes) -> bytes:

@@ -1,0 +1,98 @@
+"""The folder beside the file: locks, drafts and rescued text. It can be deleted whenever nothing runs."""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..format.names import fold
+from .failures import explained
+from .waits import Waits
+
+if TYPE_CHECKING:
+    from .lock import Lock
+
+FOLDER = ".agent-discussion"
+
+
+def _keep_renewing(locks: "list[Lock]", interval: float) -> None:
+    while True:
+        time.sleep(interval)
+        if not locks:
+            return
+        for lock in locks.copy():
+            lock.renew()
+
+
+class Sidecar:
+    """One file's own part of that folder. It is made when something is first put in it."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self.path = file.parent / FOLDER / f"{file.name}.d"
+        self._seat_locks: list[Lock] = []
+
+    def make(self) -> Path:
+        if not self.path.is_dir():
+            for folder in (self.path.parent, self.path):
+                with contextlib.suppress(FileExistsError):
+                    folder.mkdir()
+                    # Whoever may write beside the file may take its locks, whatever our umask.
+                    folder.chmod(self._file.parent.stat().st_mode & 0o3777)
+            gitignore = self.path.parent / ".gitignore"
+            if not gitignore.exists():
+                gitignore.write_text("*\n")
+        return self.path
+
+    def hold(self, name: str, waits: Waits) -> Callable[[], None] | None:
+        """Lock a seat's name until the function returned is called. None if a running process has it."""
+        from .lock import LEASE, Lock
+
+        with explained(self.path):
+            lock = Lock(self.make() / f"seat-{fold(name)}")
+            while not lock.try_acquire():
+                if lock.rival_lives:
+                    return None
+                waits.pause(0.05, f"the name {name}")
+        if not self._seat_locks:
+            self._seat_locks = []  # the thread of an earlier run ends with its own list
+            threading.Thread(target=_keep_renewing, args=(self._seat_locks, LEASE / 3), daemon=True).start()
+        self._seat_locks.append(lock)
+
+        def release() -> None:
+            self._seat_locks.remove(lock)
+            lock.release()
+
+        return release
+
+    def save(self, label: str, data: bytes) -> Path:
+        """Store something that must not be lost, where only this user can read it."""
+        with explained(self.path):
+            path = self.make() / label
+            path.unlink(missing_ok=True)  # rewriting in place would make ext4 flush
+            with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(data)
+        return path
+
+    def save_copy(self, why: str, text: bytes) -> Path:
+        """Save a text of the discussion that is about to be lost, under a name that says why and when."""
+        return self.save(time.strftime(f"{why}-%Y%m%d-%H%M%S.md"), text)
+
+    def load(self, label: str) -> bytes | None:
+        """What was saved. None if nothing was, or if another user could have written it."""
+        try:
+            with open(self.path / label, "rb") as file:
+                others_may_write = os.name == "posix" and os.fstat(file.fileno()).st_mode & 0o022
+                return None if others_may_write else file.read()
+        except OSError:
+            return None
+
+    def discard(self, label: str) -> None:
+        with contextlib.suppress(OSError):
+            (self.path / label).unlink()
+
+    keep = save
+    kept = load
