@@ -14,6 +14,7 @@ REASONS = dict(
 )
 SYNTHESIS = (
     "## Verdict\nMove.\n## Consensus\nNone.\n## Dissent worth weighing\nNone.\n## What would change the verdict\nLoad."
+    "\n\nOutcome: adopt"
 )
 
 

@@ -42,14 +42,13 @@ def roundtable(
     """
     from dataclasses import replace
 
-    from ..roundtable.run import Agenda, convene
-    from ..runner import seats as seating
+    from ..roundtable.agenda import Agenda
+    from ..roundtable.run import convene
     from ..runner.options import Options
     from . import choice
     from .attend import attend
 
-    chairs = seating.parse([chair] if chair else [])
-    agenda = Agenda(motion, seating.parse(agent or []), next(iter(chairs), None), seat or [], table, exact, quick)
+    agenda = Agenda.of(motion, agent or [], chair, seat or [], audience=table, exact=exact, quick=quick)
     store = store_for(file, remote, motion, ROUNDTABLE_FILE)
     options = access(context, exclude, tools, web, seat_timeout, budget)
 

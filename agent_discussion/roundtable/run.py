@@ -1,54 +1,33 @@
-"""Runs a roundtable: frame, statements, cross-review, synthesis. Each finished call is appended at once."""
+"""Runs a roundtable: motion, statements, reviews, verdict. Each finished message is appended at once."""
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
 
-from ..actions.discussion_file import checked_topic, command
-from ..discussion import rules
-from ..discussion.quoting import joined
-from ..drivers.base import Case, Request, Statement
+from ..actions.discussion_file import command
+from ..discussion import rules as discussion_rules
+from ..discussion.snapshot import Snapshot
 from ..drivers.function import Speak
 from ..errors import InputError, Refused
 from ..events import Event
 from ..format import names
 from ..format.model import without_fingerprint
-from ..format.settings import Settings
+from ..format.settings import LATEST_FORMAT, Settings
 from ..format.writer import now
-from ..runner import seats as seating
 from ..runner.live_file import LiveFile, blocking
 from ..runner.options import Options
-from ..runner.seats import Agents, Seat
+from ..runner.seats import Agents, Seat, record_of, resolve
 from ..runner.shared import Shared
-from ..runner.speaker import SeatFailed, Speaker
+from ..runner.speaker import Speaker
 from ..storage import ROUNDTABLE_FILE, Store, open_store
-from . import prompts as asking
-from . import replies as reading
-from . import rules as table
+from . import rules
+from .agenda import Agenda, check_options
+from .drafting import Drafter
 from .history import CHAIR, REVIEW, STATEMENT, Roundtable, TableSeat
-
-
-@dataclass(frozen=True)
-class Agenda:
-    motion: str | None = None
-    agents: Sequence[Seat] = ()
-    chair: Seat | None = None
-    seats: Sequence[str] = ()
-    audience: str | None = None
-    exact: bool = False
-    quick: bool = False
-
-    def __post_init__(self) -> None:
-        table.check_motion(self.motion or "")
-        checked_topic(self.motion)
-        if self.seats and self.audience:
-            raise InputError("Give --seat or --table, not both.")
-        if self.seats:
-            table.compose(self.seats)
 
 
 async def arun_roundtable(
@@ -65,173 +44,210 @@ async def arun_roundtable(
     **options: object,
 ) -> Roundtable:
     """Start or resume a roundtable. The arguments are the command's flags, and `agents` is as for `run`."""
-    chairs = seating.parse([chair] if isinstance(chair, str) else {CHAIR: chair} if chair else [])
-    agenda = Agenda(motion, seating.parse(agents), next(iter(chairs), None), seats, table, exact, quick)
+    agenda = Agenda.of(motion, agents, chair, seats, audience=table, exact=exact, quick=quick)
+    checked = Options.checked(**options)
     with open_store(file, remote) as store:
-        return await convene(store, agenda, Options.checked(**options))
+        return await convene(store, agenda, checked)
 
 
 run_roundtable = blocking(arun_roundtable)
 
 
 async def convene(store: Store, agenda: Agenda, options: Options) -> Roundtable:
-    d, motion = store.read(), checked_topic(agenda.motion)
-    if d.topic and d.kind != "roundtable":
-        raise InputError(f"{store.name} is a discussion, not a roundtable. Name another --file.")
-    if motion and not d.is_unstarted and not rules.same_topic(d, motion):
-        raise InputError(
-            f"{store.name} is about {d.topic!r}. Leave out the motion to resume it, or name another --file."
-        )
-    if not (motion or d.topic):
-        raise InputError('Give the motion, as in: agent-discussion roundtable "We should move the queue to Postgres"')
+    """Make the calls that the file still lacks."""
+    check_options(options)
+    d = await asyncio.to_thread(store.read)  # the first read may have to wait for a remote
+    _check_file(store, d, agenda)
     if d.over:
         return Roundtable.of(LiveFile(store, options.on_event or (lambda _: None)).discussion)
-    conditions = Shared(store, options)
-    agents = [seating.resolve(agent) for agent in agenda.agents]
-    agenda = replace(
-        agenda, motion=motion or d.topic, agents=agents, chair=agenda.chair and seating.resolve(agenda.chair)
-    )
-    if not (release := store.hold(CHAIR, insist=True)):
+    shared = Shared(store, options)
+    agenda = agenda.resolved()  # a mistyped driver leaves nothing behind
+    release = await asyncio.to_thread(store.hold, CHAIR, insist=True)
+    if release is None:
         raise Refused(f"Another process is running {store.name}. To follow it: {command(store, 'watch')}")
     try:
-        return await _Sitting(LiveFile(store, conditions.emit), agenda, conditions).run()
+        return await _Sitting(LiveFile(store, shared.emit), agenda, shared).run()
     finally:
         release()
 
 
+def _check_file(store: Store, d: Snapshot, agenda: Agenda) -> None:
+    if d.topic and d.kind != "roundtable":
+        raise InputError(f"{store.name} is a discussion, not a roundtable. Name another --file.")
+    if agenda.motion and not d.is_unstarted and not discussion_rules.same_topic(d, agenda.motion):
+        raise InputError(
+            f"{store.name} is about {d.topic!r}. Leave out the motion to resume it, or name another --file."
+        )
+    if not (agenda.motion or d.topic):
+        raise InputError('Give the motion, as in: agent-discussion roundtable "We should move the queue to Postgres"')
+
+
 class _Sitting:
-    def __init__(self, room: LiveFile, agenda: Agenda, conditions: Shared) -> None:
-        self._room, self._agenda, self._conditions = room, agenda, conditions
-        self._exact = agenda.exact or room.discussion.settings.exact
+    """One run of one roundtable, from whichever stage its file has reached."""
+
+    def __init__(self, file: LiveFile, agenda: Agenda, shared: Shared) -> None:
+        self._file, self._agenda, self._shared = file, agenda, shared
+        d, table = file.discussion, self._table
+        self._exact = agenda.exact or d.settings.exact
+        # Once one seat has reviewed, all must.
+        self._quick = table.quick or (agenda.quick and not any(seat.review for seat in table.seats))
+        self._words = shared.options.words or (rules.words_allowed(d) if table.seats else rules.DEFAULT_WORDS)
+        self._chairing_agent = agenda.chair or next(iter(agenda.agents), None)
+        self._chair = self._seat(CHAIR, self._chairing_agent)
 
     @property
     def _table(self) -> Roundtable:
-        return Roundtable.of(self._room.discussion)
-
-    def _seat(self, name: str, chosen: Seat | None) -> Seat:
-        record = seating.record_of(self._room.discussion, name)
-        if chosen is None and record is None:
-            raise InputError("No driver is on record here. Name one, such as: --agent claude")
-        return replace(chosen, name=name) if chosen else seating.resolve(Seat(name), record)
-
-    def _spread(self, everyone: Sequence[str]) -> list[Seat]:
-        agents: Sequence[Seat | None] = self._agenda.agents or [None if self._table.seats else self._chair]
-        return [self._seat(name, agent) for name, agent in zip(everyone, cycle(agents))]
+        return Roundtable.of(self._file.discussion)
 
     async def run(self) -> Roundtable:
-        agenda, conditions, room = self._agenda, self._conditions, self._room
-        self._chair = self._seat(CHAIR, agenda.chair or next(iter(agenda.agents), None))
-        briefs = {seat.name: seat.brief for seat in self._table.seats}
-        if briefs and agenda.seats and table.compose(agenda.seats) != briefs:
-            raise InputError(f"This table already seats {', '.join(briefs)}. Leave out --seat, or name another --file.")
-        briefs = briefs or ({} if agenda.audience else table.compose(agenda.seats or list(reading.ROLES)))
-        self._announce(len(briefs))
-        chair = Speaker(self._chair, conditions, tools=not self._exact and self._table.stage == "motion")
-        async with contextlib.AsyncExitStack() as running:
-            await running.enter_async_context(chair.driver)
-            if self._table.stage == "motion":
-                await self._frame(chair, briefs)
+        briefs = self._briefs()
+        self._check_evidence()
+        self._check_efforts(briefs)
+        self._announce_calls(len(briefs))
+        frames = self._table.stage == "motion"
+        chair = self._drafter(self._chair, tools=frames and not self._exact)
+        async with contextlib.AsyncExitStack() as drivers:
+            await drivers.enter_async_context(chair.speaker.driver)
+            if frames:
+                await self._open(chair, briefs)
             seats = self._spread([seat.name for seat in self._table.seats])
-            await room.append(partial(table.settle, settings=self._settings(seats)))
-            speakers = {seat.name: Speaker(seat, conditions, tools=False) for seat in seats}
+            drafters = {seat.name: self._drafter(seat, tools=False) for seat in seats}
+            await self._record(self._settings(seats))
             for seat in seats:
-                conditions.emit(Event("seated", seat.name, without_fingerprint(seat.record)))
+                self._shared.emit(Event("seated", seat.name, without_fingerprint(seat.record)))
             if self._table.stage != "verdict":
-                await asyncio.gather(*(running.enter_async_context(speaker.driver) for speaker in speakers.values()))
-            await self._hear(speakers, STATEMENT)
+                await asyncio.gather(*(drivers.enter_async_context(one.speaker.driver) for one in drafters.values()))
+            if self._table.stage == "statements":
+                await self._hear(drafters, STATEMENT)
             if self._table.stage == "reviews":
                 if not all(seat.lettering for seat in self._table.seats):
-                    await room.append(partial(table.settle, settings=table.letterings(self._table)))
-                await self._hear(speakers, REVIEW)
+                    await self._record(Settings(letterings=rules.letterings(self._table)))
+                await self._hear(drafters, REVIEW)
             if self._table.stage == "verdict":
-                prompt = asking.verdict(self._table, self._briefing)
-                synthesis = await self._ask(chair, "Verdict", 3, prompt, asking.verdict_fault, case=self._case())
-                await room.append(partial(table.conclude, synthesis=synthesis))
+                synthesis, outcome = await chair.verdict(self._table)
+                await self._file.append(lambda d: rules.conclude(d, synthesis, outcome))
         return self._table
 
+    # Before any call
+
+    def _briefs(self) -> dict[str, str]:
+        """Each seat's name and brief. Empty if the chair is yet to compose the table."""
+        seated = {seat.name: seat.brief for seat in self._table.seats}
+        if not seated:
+            return {} if self._agenda.audience else rules.compose(self._agenda.seats or list(rules.ROLES))
+        if self._agenda.seats:
+            given = rules.given_briefs(self._agenda.seats)
+            if {name: self._shared.masks.apply(brief) or seated.get(name) for name, brief in given.items()} != seated:
+                raise InputError(
+                    f"This table already seats {', '.join(seated)}. Leave out --seat, or name another --file."
+                )
+        return seated
+
+    def _check_evidence(self) -> None:
+        changes = getattr(self._shared.access, "changed_inputs", [])
+        if changes and self._table.messages:
+            raise InputError(
+                "All at a roundtable must argue from the same evidence, and since this one began: "
+                f"{'; '.join(changes)}. Resume it with the same --context and files, or name another --file."
+            )
+
+    def _check_efforts(self, briefs: dict[str, str]) -> None:
+        agents = filter(None, [*self._agenda.agents, self._agenda.chair])
+        known = list(dict.fromkeys([CHAIR, *briefs, *(agent.name for agent in agents)]))
+        for name in self._shared.options.efforts:
+            if not names.find(name, known):
+                raise InputError(f"--effort names {name!r}, who is not one of: {', '.join(known)}.")
+
+    def _announce_calls(self, size: int) -> None:
+        table = self._table
+        each = 1 if self._quick else 2
+        made = sum(seat.has_written(label) for seat in table.seats for label in (STATEMENT, REVIEW))
+        by_seats = f"{rules.FEWEST_SEATS * each} to {rules.MOST_SEATS * each}"
+        if size:
+            by_seats = str(max(0, size * each - made))
+        by_chair = 2 if table.stage == "motion" and self._chair_is_asked_first else 1
+        self._shared.notice(
+            f"This takes {by_seats} calls of the seats and {by_chair} of the chair, repairs and read-backs aside."
+        )
+
     @property
-    def _briefing(self) -> str:
-        return self._conditions.access.briefing.text
+    def _chair_is_asked_first(self) -> bool:
+        return bool(self._agenda.audience) or not self._exact
 
-    def _case(self, seat: TableSeat | None = None) -> Case:
-        """What `seat` may know, or else the chair."""
-        now_, files = self._table, self._conditions.access.briefing.context
-        case = Case(now_.motion or "", joined(now_.evidence, files), now_.quick)
-        heard = tuple(Statement(each.name, each.position, each.statement or "") for each in now_.seats)
-        return replace(case, brief=seat.brief) if seat else replace(case, statements=heard)
+    # Who speaks through which driver
 
-    def _announce(self, size: int) -> None:
-        now_, rounds = self._table, 1 if self._agenda.quick or self._table.quick else 2
-        done = sum((seat.statement is not None) + (seat.review is not None) for seat in now_.seats)
-        calls = str(max(0, size * rounds - done)) if size else f"{table.FEWEST * rounds} to {table.MOST * rounds}"
-        chair = 1 + (now_.stage == "motion" and (not self._exact or bool(self._agenda.audience)))
-        self._conditions.notice(f"This takes {calls} calls of the seats and {chair} of the chair, repairs aside.")
+    def _spread(self, everyone: Sequence[str]) -> list[Seat]:
+        """The seats take the agents in turn. With no agents, each has its driver on record, or else the chair's."""
+        if self._agenda.agents:
+            return [self._seat(name, agent) for name, agent in zip(everyone, cycle(self._agenda.agents))]
+        agent = None if self._table.seats else self._chairing_agent or self._chair
+        return [self._seat(name, agent) for name in everyone]
+
+    def _seat(self, name: str, agent: Seat | None) -> Seat:
+        if agent:
+            self._pass_effort_on(agent.name, name)
+            return replace(agent, name=name)
+        record = record_of(self._file.discussion, name)
+        if record is None:
+            raise InputError("No driver is on record here. Name one, such as: --agent claude")
+        return resolve(Seat(name), record)
+
+    def _pass_effort_on(self, agent: str, seat: str) -> None:
+        """`--effort codex=high` holds for each seat that codex speaks for, unless that seat has its own."""
+        options = self._shared.options
+        given_for = names.find(agent, options.efforts)
+        if given_for and not names.find(seat, options.efforts):
+            efforts = options.efforts | {seat: options.efforts[given_for]}
+            self._shared.options = options.model_copy(update={"efforts": efforts})
+
+    def _drafter(self, seat: Seat, *, tools: bool) -> Drafter:
+        return Drafter(Speaker(seat, self._shared, tools=tools), self._shared, self._words)
+
+    # What is written
 
     def _settings(self, seats: Sequence[Seat] = ()) -> Settings:
-        quick = self._agenda.quick and not any(seat.review for seat in self._table.seats)
         # A seat that has said all it will keeps the driver that said it.
-        done = [
-            seat.name for seat in self._table.seats if seat.review or (seat.statement and (quick or self._table.quick))
-        ]
-        records = {seat.name: seat.record for seat in (self._chair, *seats) if not names.find(seat.name, done)}
-        settings = Settings(seats=records).merged(self._conditions.to_record())
-        return settings.merged(Settings(quick=True)) if quick else settings
-
-    async def _frame(self, chair: Speaker, briefs: dict[str, str]) -> None:
-        question, audience, exact = self._agenda.motion or "", self._agenda.audience, self._exact
-        motion = None
-        if audience or not exact:
-            prompt = asking.frame(question, self._briefing, reads=chair.driver.reads, exact=exact, audience=audience)
-            reply = await self._ask(
-                chair, "Motion", 0, prompt, partial(asking.frame_fault, exact=exact, audience=audience)
-            )
-            if lacking := asking.missing(reply):
-                raise InputError(
-                    f"The chair cannot frame this, so no seat was called. {lacking}\nReword it, or add --context."
-                )
-            motion, briefs = None if exact else asking.framed(reply), asking.seats_named(reply) if audience else briefs
-        # The file begins only now, so a question that was turned away leaves none.
-        settings = self._settings().merged(Settings(exact=exact))
-        await self._room.append(
-            lambda d: rules.start(d, "Roundtable", question, [CHAIR], now(), settings) or table.settle(d, settings)
+        last_label = STATEMENT if self._quick else REVIEW
+        finished = [seat.name for seat in self._table.seats if seat.has_written(last_label)]
+        speaking = [seat for seat in (self._chair, *seats) if seat.name not in finished]
+        efforts = {seat.name: self._shared.effort_of(seat.name) for seat in speaking}
+        settings = Settings(
+            format=max(LATEST_FORMAT, self._file.discussion.settings.format),
+            seats={seat.name: seat.record for seat in speaking},
+            efforts={name: level for name, level in efforts.items() if level},
+            words=self._words,
+            quick=self._quick,
         )
-        briefs = {name: self._conditions.masks.apply(brief) for name, brief in briefs.items()}
-        records = {seat.name: seat.record for seat in self._spread(list(briefs))}
-        await self._room.append(lambda d: table.seat(d, briefs, records, motion))
+        return settings.merged(self._shared.to_record())
 
-    async def _hear(self, speakers: dict[str, Speaker], label: str) -> None:
-        sitting, briefing = self._table, self._briefing
+    async def _record(self, settings: Settings) -> None:
+        await self._file.append(partial(rules.record, wanted=settings))
+
+    async def _open(self, chair: Drafter, briefs: dict[str, str]) -> None:
+        question = self._agenda.motion or self._file.discussion.topic
+        motion = None
+        if self._chair_is_asked_first:
+            motion, composed = await chair.motion(question, exact=self._exact, audience=self._agenda.audience)
+            briefs = composed or briefs
+        # The file begins only now, so a question that was turned away leaves none.
+        settings = self._settings().merged(Settings(exact=self._exact))
+        await self._file.append(lambda d: rules.start(d, question, now(), settings))
+        briefs = {name: self._shared.masks.apply(brief) for name, brief in briefs.items()}
+        drivers = {seat.name: seat.record for seat in self._spread(list(briefs))}
+        await self._file.append(lambda d: rules.open_table(d, motion, briefs, drivers))
+
+    async def _hear(self, drafters: dict[str, Drafter], label: str) -> None:
+        """Every Statement or Review that is still owed, side by side."""
+        table = self._table
 
         async def hear(seat: TableSeat) -> None:
-            speaker = speakers[seat.name]
-            if label == STATEMENT:
-                prompt = asking.statement(sitting, seat, briefing)
-                case = self._case(seat)
-                text = await self._ask(speaker, label, 1, prompt, asking.statement_fault, reading.position, case)
-            else:
-                fault = partial(asking.review_fault, table=sitting, seat=seat)
-                text = await self._ask(speaker, label, 2, asking.review(sitting, seat, briefing), fault, usable=bool)
-            await self._room.append(lambda d: table.post(d, seat.name, label, text))
+            drafter = drafters[seat.name]
+            write = drafter.statement if label == STATEMENT else drafter.review
+            text = await write(table, seat)
+            await self._file.append(lambda d: rules.post(d, seat.name, label, text))
 
-        owing = [seat for seat in sitting.seats if (seat.statement if label == STATEMENT else seat.review) is None]
+        owing = [seat for seat in table.seats if not seat.has_written(label)]
         # One seat's failure does not cancel the others: their calls are paid for, and are saved as they finish.
-        for result in await asyncio.gather(*map(hear, owing), return_exceptions=True):
-            if result:
-                raise result
-
-    async def _ask(
-        self,
-        speaker: Speaker,
-        label: str,
-        step: int,
-        prompt: str,
-        fault: Callable[[str], str | None],
-        usable: Callable[[str], object] = lambda _: False,
-        case: Case | None = None,
-    ) -> str:
-        """A reply with no fault, or one that is `usable` in spite of the fault that stays after its repairs."""
-        request = Request(speaker.name, label.lower(), step, self._conditions.store.path, lambda: prompt, case=case)
-        drafted = await speaker.draft(request, label, fault)
-        if drafted.fault and not usable(drafted.text):
-            raise SeatFailed(speaker.name, f"its {label} is still unusable after its repairs. {drafted.fault}")
-        return drafted.marked
+        for failure in await asyncio.gather(*map(hear, owing), return_exceptions=True):
+            if failure:
+                raise failure

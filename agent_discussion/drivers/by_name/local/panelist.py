@@ -31,7 +31,7 @@ _IDLE = "A van of our own would stand idle most days and still cost us insurance
 _REACH = "Over the years a van would let us deliver to villages that we cannot reach today."
 _LIGHT = "Staff would work in lighter rooms, which are easier on the eyes."
 _DAMP = "Repainting assumes that the walls are dry, but the damp would soon stain them again."
-_ROOM = "Doing one room at a time would be enough, and the walls would then need no care for years."
+_ONE_AT_A_TIME = "Doing one room at a time would be enough, and the walls would then need no care for years."
 
 
 def _task(motion: str, task: str, **given: str) -> str:
@@ -41,11 +41,11 @@ def _task(motion: str, task: str, **given: str) -> str:
 _SENTENCES = (
     (_task(_VAN, "Say why it will fail."), _IDLE),
     (_task(_OFFICE, "Say what it means for the staff."), _LIGHT),
-    (_task(_OFFICE, "Say what is the cheapest way."), _ROOM),
+    (_task(_OFFICE, "Say what is the cheapest way."), _ONE_AT_A_TIME),
     (_task(_VAN, "Say what it does to our business in the long run."), _REACH),
     (_task(_OFFICE, "benefit", said=_LIGHT), "Clean walls would also make a better impression on clients."),
     (_task(_VAN, "drawback", said=_IDLE), "Somebody would also have to spend time on parking and repairs."),
-    (_task(_OFFICE, "condition", said=_ROOM), "It is worth doing only if the work is done at weekends."),
+    (_task(_OFFICE, "condition", said=_ONE_AT_A_TIME), "It is worth doing only if the work is done at weekends."),
     (_task(_VAN, "danger"), "A breakdown in our busiest week could leave orders undelivered."),
     (_task(_VAN, "adopt", point=_REACH), "We should buy a van, because it would widen our delivery area."),
     (_task(_OFFICE, "reject", point=_DAMP), "We should not repaint the office, because the stains would come back."),
@@ -56,19 +56,21 @@ _SENTENCES = (
         "The decision would change if a survey showed that the walls are dry.",
     ),
 )
-_SIDES = ((_VAN, _IDLE, "Against"), (_OFFICE, _LIGHT, "For"), (_VAN, _REACH, "For"), (_OFFICE, _DAMP, "Against"))
+_LEANS = ((_VAN, _IDLE, "Against"), (_OFFICE, _LIGHT, "For"), (_VAN, _REACH, "For"), (_OFFICE, _DAMP, "Against"))
 
 
 class Panelist:
+    """Writes one message of a roundtable, a sentence at a time."""
+
     def __init__(self, voice: Voice, case: Case) -> None:
         self._voice, self._case = voice, case
-        self._motion = case.motion.rstrip(".") + "." * (not case.motion.endswith(("?", "!")))
+        self._motion = case.motion if case.motion.endswith(("?", "!")) else case.motion.rstrip(".") + "."
 
     async def statement(self) -> Reply:
         """The first reason answers the brief freely. The side that it turns out to be on settles the rest."""
         await self._say("1. ", self._case.brief)
         lean = await self._lean(self._voice.said[0])
-        position = _CONDITIONAL if abs(lean) < _TORN else _FOR if lean > 0 else _AGAINST
+        position = _position_of(lean)
         for number, move in enumerate(_MOVES[position], 2):
             await self._say(f"\n{number}. ", move, said=" ".join(self._voice.said))
         # Reminded of a benefit, it gives that benefit's opposite as the danger.
@@ -81,7 +83,7 @@ class Panelist:
         leans = {each: await self._lean(_point(each)) for each in statements}
         adopted = fmean(leans.values()) > 0
         winners = [each for each in statements if (each.position != _AGAINST) == adopted] or statements
-        strongest = (max if adopted else min)(winners, key=leans.__getitem__)
+        strongest = max(winners, key=lambda each: leans[each] if adopted else -leans[each])
         await self._say("## Verdict\n\n", "adopt" if adopted else "reject", point=_point(strongest))
         await self._say("\n\n## Consensus\n\n", "goal", points=" ".join(map(_point, statements)))
         heading = "\n\n## Dissent worth weighing\n"
@@ -92,7 +94,7 @@ class Panelist:
         if heading:
             await self._say(f"{heading}\n", "danger" if adopted else "benefit")
         await self._say("\n\n## What would change the verdict\n\n", "test", decision=self._voice.said[0])
-        return self._voice.reply()
+        return self._voice.reply(f"Outcome: {'adopt' if adopted else 'reject'}")
 
     async def _say(self, label: str, task: str, **given: str) -> None:
         instruction = "You advise on a motion. Do each task in one short, concrete sentence."
@@ -102,7 +104,7 @@ class Panelist:
     async def _lean(self, point: str) -> float:
         """Above zero if `point` speaks for the motion."""
         form = "Motion: {}\nPoint: {}\nIs the point for or against the motion?".format
-        examples = [(form(motion, text), side) for motion, text, side in _SIDES]
+        examples = [(form(motion, text), lean) for motion, text, lean in _LEANS]
         prompt = Prompt("Say whether the point is for the motion or against it.", examples, form(self._motion, point))
         return await self._voice.odds(prompt, "For", "Against")
 
@@ -118,6 +120,12 @@ async def answer(voice: Voice, request: Request) -> Reply:
         "The local model is too small to frame a motion, compose a table or review statements. "
         "Add --exact --quick and leave out any --table, or name another --agent."
     )
+
+
+def _position_of(lean: float) -> str:
+    if abs(lean) < _TORN:
+        return _CONDITIONAL
+    return _FOR if lean > 0 else _AGAINST
 
 
 def _point(statement: Statement) -> str:
