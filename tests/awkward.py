@@ -29,17 +29,26 @@ CASES = {
         drafts=2,
     ),
     "a quotation of what it rejects": Case(
-        f"This I cannot back:\n\n- Proposal: {STANDING}", "Undecided", None, f"This I cannot back:\n\n- Proposal: {STANDING}\n\nUndecided"
+        f"This I cannot back:\n\n- Proposal: {STANDING}",
+        "Undecided",
+        None,
+        f"This I cannot back:\n\n- Proposal: {STANDING}\n\nUndecided",
     ),
-    "a deadlock that is none": Case("Nearly there.\n\nDeadlock: None; we see it alike.", ACCEPTS, STANDING, f"Nearly there.\n\n{ACCEPTS}"),
+    "a deadlock that is none": Case(
+        "Nearly there.\n\nDeadlock: None; we see it alike.", ACCEPTS, STANDING, f"Nearly there.\n\n{ACCEPTS}"
+    ),
     "an acceptance at the end of a sentence": Case(f"That convinces me. {ACCEPTS}", ACCEPTS, STANDING),
     "an acceptance in Chinese": Case("我赞成。\n\n接受：第一轮", ACCEPTS, STANDING),
     "an acceptance in Spanish": Case("De acuerdo.\n\nAcepta: Ronda 1", ACCEPTS, STANDING),
     "a word count below the stance": Case(f"Sound.\n\n{ACCEPTS}\n\n[12 words]", ACCEPTS, STANDING),
     "JSON": Case('{"accepts": 1}', ACCEPTS, STANDING),
     "a fence around it all": Case(f"```markdown\nSound.\n\n{ACCEPTS}\n```", ACCEPTS, STANDING, f"Sound.\n\n{ACCEPTS}"),
-    "thinking": Case(f"<think>\n{'Hmm. ' * 400}\n</think>\nSound.\n\n{ACCEPTS}", ACCEPTS, STANDING, f"Sound.\n\n{ACCEPTS}"),
-    "thinking with no opening tag": Case(f"Perhaps\n{ACCEPTS}\n</think>\n\nNo.\n\nUndecided", None, None, "No.\n\nUndecided"),
+    "thinking": Case(
+        f"<think>\n{'Hmm. ' * 400}\n</think>\nSound.\n\n{ACCEPTS}", ACCEPTS, STANDING, f"Sound.\n\n{ACCEPTS}"
+    ),
+    "thinking with no opening tag": Case(
+        f"Perhaps\n{ACCEPTS}\n</think>\n\nNo.\n\nUndecided", None, None, "No.\n\nUndecided"
+    ),
     "a thinking tag in code": Case(
         "We lose all that precedes `</think>`.\n\nProposal: Mend the filter.",
         None,
@@ -47,10 +56,15 @@ CASES = {
         "We lose all that precedes `</think>`.\n\nProposal: Mend the filter.",
     ),
     "a thinking tag in a text": Case(
-        "So.\n\n<proposal>\n</think>\n</proposal>\n\nProposal: Strip it.", None, "Strip it.", "So.\n\nProposal: Strip it."
+        "So.\n\n<proposal>\n</think>\n</proposal>\n\nProposal: Strip it.",
+        None,
+        "Strip it.",
+        "So.\n\nProposal: Strip it.",
     ),
     "terminal escapes": Case("Reads are slow.\n\nProposal: Add an index.\x1b[0m\x1b[?25h", None, "Add an index."),
-    "a proposal to do nothing": Case("It is fast enough.\n\nProposal: Nothing — leave it.", None, "Nothing — leave it."),
+    "a proposal to do nothing": Case(
+        "It is fast enough.\n\nProposal: Nothing — leave it.", None, "Nothing — leave it."
+    ),
     "an answer that stays unusable": Case(f"Sound.\n\n{ACCEPTS}", "I believe that I was clear.", None),
 }
 UNFINISHED_THINKING = Case(f"<think>\nI might write\n{ACCEPTS}", None, None)

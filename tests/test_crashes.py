@@ -5,6 +5,7 @@ import os
 import random
 import signal
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -63,7 +64,7 @@ def test_a_note_or_a_reopening_cut_at_any_byte_is_not_half_kept(tmp_path):
 
 def long_winded(request):
     """Long enough for a kill to land inside the write."""
-    return f"{request.name} {request.round} " + "x" * 30_000
+    return f"{request.name} {request.round} " + "x" * 30_000 + f"\n\nProposal: As {request.name} says."
 
 
 def hold(file, name):
@@ -71,16 +72,19 @@ def hold(file, name):
     run(file, {name: long_winded}, topic=TOPIC, rounds=20)
 
 
-def test_sigkill_at_random_moments_loses_and_doubles_nothing(tmp_path):
+@pytest.mark.parametrize("everyone", ["ab", "abc"], ids=["two", "three, with drafts in flight"])
+def test_sigkill_at_random_moments_loses_and_doubles_nothing(tmp_path, everyone):
     chance, kills = random.Random(1), 0
-    while kills < (1000 if LONG else 60):
+    while kills < (500 if LONG else 40):
         file = tmp_path / f"{kills}.md"
-        seats = {name: fork.Process(target=hold, args=(file, name)) for name in "ab"}
+        if len(everyone) > 2:  # or two of them could finish before the third has come
+            file.write_text(f"# Discussion: {TOPIC}\n<!-- status:active -->\nParticipants: {', '.join(everyone)}\n\n[TURN: a]\n", "utf-8")
+        seats = {name: fork.Process(target=hold, args=(file, name)) for name in everyone}
         for seat in seats.values():
             seat.start()
         while all(seat.exitcode in (None, 0) for seat in seats.values()) and any(s.is_alive() for s in seats.values()):
             time.sleep(chance.random() * 0.04)
-            victim = seats[name := chance.choice("ab")]
+            victim = seats[name := chance.choice(everyone)]
             victim.kill()
             victim.join()
             if victim.exitcode == -signal.SIGKILL and not (file.exists() and parse(file.read_bytes()).over):
@@ -96,8 +100,8 @@ def test_sigkill_at_random_moments_loses_and_doubles_nothing(tmp_path):
             seat.join(60)
             assert seat.exitcode == 0
         d = read(file)
-        assert [message.round for message in d.messages] == [None, None, *range(1, 21), None]
-        assert all(m.text == f"{m.speaker} {m.round or 0} " + "x" * 30_000 for m in d.messages[:-1])
+        assert [message.round for message in d.messages] == [*[None] * len(everyone), *range(1, 21), None]
+        assert all(m.text == long_winded(SimpleNamespace(name=m.speaker, round=m.round or 0)) for m in d.messages[:-1])
         file.unlink()
     print(f"{kills} kills")
 
@@ -113,7 +117,7 @@ def test_the_same_command_finishes_after_sigkill(shell):
     (shell.folder / "open").touch()
     shell(*agent)
     shell.finish(first)
-    assert said(read(shell.file)) == ["a Intro", "a-2 Intro", "a Round 1", "a-2 Round 2", "a Round 3"]
+    assert said(read(shell.file)) == ["a Intro", "a-2 Intro", "a Round 1", "a-2 Round 2", "a Round 3", "a-2 Round 4"]
 
 
 def race(file, number, start):
@@ -161,3 +165,33 @@ def test_two_topics_racing_for_one_file_are_not_mixed(file):
         racer.join(60)
     assert sorted(racer.exitcode for racer in racers) == [0, 2]
     assert read(file).participants == (read(file).topic,)
+
+
+def test_eight_processes_that_draft_side_by_side_post_each_round_once_and_in_order(file):
+    everyone = [f"p{number}" for number in range(8)]
+    file.write_text(f"# Discussion: T\n<!-- limit:40 -->\nParticipants: {', '.join(everyone)}\n\n[TURN: p0]\n")
+    racers = [fork.Process(target=run, args=(file, {name: long_winded})) for name in everyone]
+    for racer in racers:
+        racer.start()
+    for racer in racers:
+        racer.join(120)
+    d = read(file)
+    assert ([racer.exitcode for racer in racers], d.warnings) == ([0] * 8, ())
+    rounds = [message for message in d.messages if message.round]
+    assert [message.text.split()[:2] for message in rounds] == [[everyone[n % 8], str(n + 1)] for n in range(40)]
+    assert sum(message.saw is not None for message in rounds) > 25
+
+
+def test_a_document_cut_at_any_byte_is_never_taken_for_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    (tmp_path / "plan.md").write_text("1. Größe.\n\n2. Two.\n", "utf-8")
+
+    def finish(file):
+        seats = dict.fromkeys("ab", lambda request: "Accepts: Round 0")
+        return run(file, seats, topic=TOPIC, document="plan.md", cwd=tmp_path)
+
+    finish(tmp_path / "whole.md")
+    whole = (tmp_path / "whole.md").read_bytes()
+    for cut in range(whole.index(b"<!-- document"), whole.index(b"(Intro)")):
+        (file := tmp_path / f"{cut}.md").write_bytes(whole[:cut])
+        assert finish(file).agreed_text == "1. Größe.\n\n2. Two.", file.read_bytes()

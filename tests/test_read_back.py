@@ -47,7 +47,7 @@ def test_a_read_back_is_of_the_same_kind_and_round_and_shows_the_exact_words(fil
         return "Accepts: Round 1"
 
     run(file, {"a": speak, "b": speak})
-    draft, read_back = requests[:2]
+    draft, read_back = [request for request in requests if request.name == "b"][-2:]
     assert (draft.fault, read_back.kind, read_back.round) == (None, "round", 2)
     assert "<words>\nKeep it.\n</words>" in read_back.fault
     assert read_back.prompt.startswith(draft.prompt)

@@ -107,21 +107,20 @@ def test_no_draft_is_started_that_the_limit_would_not_let_in(file):
 
 
 def test_a_draft_begun_before_a_drop_counts_only_once_its_seat_has_seen_the_objection(file):
-    dropped, read_backs = asyncio.Event(), []
+    read_backs = []
 
     async def speak(request):
         if request.name == "c" and request.round == 3:
             return "It loses data.\n\nProposal: Y."
         if request.round == 5 and not request.fault:
             DiscussionFile(file).drop("c")
-            dropped.set()
-        if request.fault:
+        if request.fault and request.name == "b":
             read_backs.append(request.fault)
         return "Accepts: Round 4" if request.round > 4 else merging(request)
 
     d = run(file, dict.fromkeys("abc", speak), topic="Which?")
     assert (d.state, said(d)[-2:], d.dropped) == ("agreed", ["b Round 5", "a Round 6"], ("c",))
-    assert "It loses data." in read_backs[0]
+    assert "It loses data." in read_backs[-1]
 
 
 def test_three_seats_that_vote_alike_are_done_and_the_users_words_are_recorded(file):

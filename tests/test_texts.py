@@ -85,7 +85,11 @@ def test_prompts_hold_only_the_texts_that_are_on_the_table(file):
     def speak(request):
         requests.append(request)
         base = request.discussion.round
-        return "Facts." if request.kind == "intro" else edit(base, f"Version {base} ", f"Version {request.round} ") + "\nProposal: The plan."
+        return (
+            "Facts."
+            if request.kind == "intro"
+            else edit(base, f"Version {base} ", f"Version {request.round} ") + "\nProposal: The plan."
+        )
 
     d = run(file, {"a": speak, "b": speak}, topic="Better?", document="plan.md")
     assert [number for number in range(12) if f'<proposed-text round="{number}">' in requests[-1].prompt] == [0, 10, 11]
