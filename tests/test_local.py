@@ -14,7 +14,7 @@ from importlib import metadata
 from pathlib import Path
 from subprocess import run
 
-import httpx
+import httpx2
 import pytest
 
 from agent_discussion import InputError, SeatError, drivers, read, run_roundtable
@@ -284,7 +284,7 @@ def test_a_seat_carries_on_after_a_cancellation_or_a_crash_and_leaves_no_process
                 await driver.reply(short, ignore)
             assert crash.value.passing and (await driver.reply(short, ignore)).text
             process, address = driver._engine._child.process, driver._engine._client.base_url
-            async with httpx.AsyncClient(base_url=address, trust_env=False) as keyless:
+            async with httpx2.AsyncClient(base_url=address, trust_env=False) as keyless:
                 assert (await keyless.post("/completion", json={"prompt": "a"})).status_code == 401
         assert process.returncode is not None
 

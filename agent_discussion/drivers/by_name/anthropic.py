@@ -1,12 +1,24 @@
 """Anthropic's API."""
 
 from ..chat import Api, Chat, with_v1
+from ..chat.exchange import Exchange
+from ..chat.messages import Messages
 from ..facts import Facts, Kind
 
 
 class Anthropic(Chat):
+    """Speaks the Messages API, as Anthropic's OpenAI-compatible one neither caches prompts nor takes an effort."""
+
     facts = Facts("anthropic", Kind.CHAT_API, rank=2)
-    api = Api("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", with_v1)
+    api = Api("Anthropic's API", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com", with_v1)
+
+    @classmethod
+    def _headers(cls, key: str) -> dict[str, str]:
+        version = {"anthropic-version": "2023-06-01"}
+        return version | {"x-api-key": key} if key else version
+
+    def _first_exchange_kind(self) -> type[Exchange]:
+        return Messages
 
 
 DRIVER = Anthropic

@@ -1,18 +1,36 @@
 """OpenRouter's API."""
 
+from typing import Any
+
 from ..chat import Api, Chat
+from ..chat.completions import Completions
+from ..chat.exchange import Exchange, Json
+from ..chat.messages import CACHE_MARK
 from ..facts import Facts, Kind
 
 
-class OpenRouter(Chat):
-    facts = Facts("openrouter", Kind.CHAT_API, rank=3)
-    api = Api(
-        "OPENROUTER_API_KEY",
-        "OPENROUTER_BASE_URL",
-        "https://openrouter.ai/api/v1",
+class _RoutedCompletions(Completions):
+    """Chat Completions, with OpenRouter's additions."""
+
+    def body(self, *, may_call_tools: bool) -> Json:
         # It would otherwise drop the middle of a prompt that is too long for a small model.
-        extra={"plugins": [{"id": "context-compression", "enabled": False}]},
-    )
+        no_compression = {"plugins": [{"id": "context-compression", "enabled": False}]}
+        return super().body(may_call_tools=may_call_tools) | no_compression
+
+    def _prompt_content(self) -> Any:
+        if self.question.model.startswith("anthropic/"):  # these models cache only what is marked
+            return self.question.prompt_blocks("text", CACHE_MARK)
+        return self.question.prompt
+
+
+class OpenRouter(Chat):
+    """Many makers' models behind one key. It reports what each call cost."""
+
+    facts = Facts("openrouter", Kind.CHAT_API, rank=3)
+    api = Api("OpenRouter", "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1")
+
+    def _first_exchange_kind(self) -> type[Exchange]:
+        return _RoutedCompletions
 
 
 DRIVER = OpenRouter

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 
 from ....errors import InputError, SeatError
+from ... import network
 from ...base import Setup
 from ...process.child import Child
 
@@ -29,16 +30,18 @@ class Prompt:
     question: str
 
     def messages(self) -> list[dict[str, str]]:
-        turns = [("system", self.instruction)]
+        parts = [("system", self.instruction)]
         for question, answer in self.examples:
-            turns += [("user", question), ("assistant", answer)]
+            parts += [("user", question), ("assistant", answer)]
         # Quoted text must not be read as one of the template's control tokens.
-        turns.append(("user", self.question.replace("<|", "< |")))
-        return [{"role": role, "content": text} for role, text in turns]
+        parts.append(("user", self.question.replace("<|", "< |")))
+        return [{"role": role, "content": text} for role, text in parts]
 
 
 @dataclass
 class Completion:
+    """What the model wrote for one prompt, and the work that it took."""
+
     text: str = ""
     finished: bool = False
     computed: int = 0
@@ -49,12 +52,14 @@ class Completion:
 
 
 class Engine:
+    """Starts a model's worker process when it is first needed, and sends it one prompt at a time."""
+
     def __init__(self, model: str) -> None:
         self.model = model
         self._seats: list[Setup] = []
-        self._turn = asyncio.Lock()
+        self._one_at_a_time = asyncio.Lock()
         self._child: Child | None = None
-        self._client: httpx.AsyncClient | None = None
+        self._client: httpx2.AsyncClient | None = None
         self._slots: dict[str, int] = {}
         self.greeted = False
 
@@ -72,14 +77,14 @@ class Engine:
 
     async def complete(self, seat: Setup, prompt: Prompt, **sampling: object) -> Completion:
         # One at a time, so that a prompt has the whole context to itself and a prefix is computed once.
-        async with self._turn:
+        async with self._one_at_a_time:
             try:
                 client = self._client or await self._start(seat)
                 return await self._complete(client, prompt, sampling)
-            except httpx.TransportError:
+            except httpx2.TransportError:
                 raise await self._died() from None
 
-    async def _complete(self, client: httpx.AsyncClient, prompt: Prompt, sampling: dict[str, object]) -> Completion:
+    async def _complete(self, client: httpx2.AsyncClient, prompt: Prompt, sampling: dict[str, object]) -> Completion:
         templated = (await client.post("/apply-template", json={"messages": prompt.messages()})).json()
         slot = self._slots.setdefault(prompt.instruction, len(self._slots) % SLOTS)
         body = {"prompt": _checked(templated)["prompt"], "id_slot": slot, "stream": True, "return_progress": True}
@@ -94,7 +99,8 @@ class Engine:
                 for token in event.get("completion_probabilities", ()):
                     for choice in token["top_logprobs"]:
                         result.odds.setdefault(choice["token"].strip(), choice["logprob"])
-                if ended := event["stop"]:
+                ended = event["stop"]
+                if ended:
                     if event["truncated"]:
                         raise _overflow()
                     result.finished = event["stop_type"] != "limit"
@@ -103,19 +109,19 @@ class Engine:
             raise await self._died()
         return result
 
-    async def _events(self, response: httpx.Response) -> AsyncGenerator[Any, None]:
+    async def _events(self, response: httpx2.Response) -> AsyncGenerator[Any, None]:
         if response.is_error:
             _checked(json.loads(await response.aread()))
-        async for line in response.aiter_lines():
-            self._alive()
-            if line.startswith("data:"):
-                yield _checked(json.loads(line.removeprefix("data:")))
+        async with contextlib.aclosing(network.json_events(response)) as events:
+            async for event in events:
+                self._alive()
+                yield _checked(event)
 
     def _alive(self) -> None:
         for seat in self._seats:  # those that wait for their turn are not silent either
             seat.alive()
 
-    async def _start(self, seat: Setup) -> httpx.AsyncClient:
+    async def _start(self, seat: Setup) -> httpx2.AsyncClient:
         """If this is cancelled the worker carries on, and the next call takes up its reports."""
         if self._child is None:
             # Threads that spin while they wait slow each other many times over on a busy machine.
@@ -132,13 +138,14 @@ class Engine:
                     seat.progress(text)
                 case ["ready", [address, key]]:
                     seat.progress("")
-                    self._client = httpx.AsyncClient(
+                    self._client = network.client_for(
+                        address,
+                        httpx2.AsyncClient,
                         base_url=address,
                         headers={"Authorization": f"Bearer {key}"},
                         timeout=None,
-                        trust_env=False,
                         # The server may close a connection just as it is used again, which would look like a crash.
-                        limits=httpx.Limits(max_keepalive_connections=0),
+                        limits=httpx2.Limits(max_keepalive_connections=0),
                     )
                     return self._client
                 case [kind, text]:
@@ -148,7 +155,8 @@ class Engine:
 
     async def _died(self) -> SeatError:
         served = self._client is not None
-        words = (await self._child.last_words() if self._child else "").rpartition("\n")[2].rstrip(".")
+        last_words = await self._child.last_words() if self._child else ""
+        words = last_words.rpartition("\n")[2].rstrip(".")
         await self._end()
         return SeatError(
             f"The local model's process ended: {words or 'it may have run out of memory'}.", passing=served

@@ -5,16 +5,31 @@ import re
 import shutil
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import httpx2
+
 from ....errors import InputError, SeatError
 from ....storage.lock import exclusive
+from ... import network
 from ...base import Show
 
 _PREFERRED = ("q4_k_m", "q8_0", "q4_0")
-# A vision projector, or one part of a split model, cannot be loaded alone.
-_NOT_WHOLE = re.compile(r"mmproj|-\d{5}-of-\d{5}", re.IGNORECASE)
+_NOT_WHOLE = re.compile(
+    r"""
+    mmproj                  # a vision projector: mmproj-f16.gguf
+    | -\d{5}-of-\d{5}       # one part of a split model: q8_0-00001-of-00003.gguf
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_SHARD = re.compile(
+    r"""
+    model (-\d+-of-\d+)? \.safetensors    # model.safetensors, or model-00001-of-00002.safetensors
+    """,
+    re.VERBOSE,
+)
 
 
 def cache_folder() -> Path:
@@ -22,8 +37,10 @@ def cache_folder() -> Path:
         base = Path(chosen)
     elif sys.platform == "win32":
         base = Path.home() / "AppData" / "Local"
+    elif sys.platform == "darwin":
+        base = Path.home() / "Library" / "Caches"
     else:
-        base = Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
+        base = Path.home() / ".cache"
     return base / "agent-discussion" / "models"
 
 
@@ -52,12 +69,13 @@ def _make(hub: "_Hub", made: Path) -> Path:
     from .convert import DESCRIPTIONS, Llama
 
     names = hub.list()
-    if whole := [name for name in names if name.endswith(".gguf") and not _NOT_WHOLE.search(name)]:
+    whole = [name for name in names if name.endswith(".gguf") and not _NOT_WHOLE.search(name)]
+    if whole:
         best = next((name for kind in _PREFERRED for name in whole if kind in name.lower()), whole[0])
         [fetched] = hub.fetch([best], announce=True)
         # What the user's own Hugging Face cache holds is not ours to move.
         return fetched if fetched.is_relative_to(hub.work) else Path(shutil.copyfile(fetched, made))
-    shards = [name for name in names if re.fullmatch(r"model(-\d+-of-\d+)?\.safetensors", name)]
+    shards = [name for name in names if _SHARD.fullmatch(name)]
     if not shards or not set(DESCRIPTIONS) <= set(names):
         raise InputError(
             f"{hub.repo} holds neither a GGUF in one file nor safetensors with a tokenizer.json. "
@@ -70,7 +88,18 @@ def _make(hub: "_Hub", made: Path) -> Path:
     return made
 
 
+def _connect_to_hub() -> None:
+    """Have the hub's library use our client, with its own hooks, which honour HF_HUB_OFFLINE."""
+    from huggingface_hub import constants, get_session, set_client_factory
+
+    new_client = partial(network.client_for, constants.ENDPOINT, httpx2.Client, follow_redirects=True, timeout=None)
+    new_client().close()  # an unusable proxy gets our message, before the library meets it
+    set_client_factory(partial(new_client, event_hooks=get_session().event_hooks))
+
+
 class _Hub:
+    """One model's files on Hugging Face."""
+
     def __init__(self, repo: str, work: Path, notice: Show, progress: Show) -> None:
         self.repo, self.work, self.notice, self.progress = repo, work, notice, progress
 
@@ -78,6 +107,7 @@ class _Hub:
         from huggingface_hub import model_info
 
         self.progress(f"Looking up {self.repo}")
+        _connect_to_hub()
         try:
             return [file.rfilename for file in model_info(self.repo, timeout=30).siblings or ()]
         except Exception as error:

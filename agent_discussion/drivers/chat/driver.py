@@ -1,0 +1,270 @@
+"""One reply from a chat API: ask, run the tools that the model calls, and ask again until it writes its message."""
+
+import asyncio
+import contextlib
+import json
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from ...errors import InputError, SeatError
+from ...project.tools import TOOLS, Project, Unreadable
+from ..base import Driver, Probe, Reply, Request, Setup, Show
+from ..failures import MAX_REPLY_CHARACTERS, stopped_early, too_long
+from ..mcp import subject
+from . import models
+from .completions import Completions
+from .exchange import Answer, Exchange, Json, Question, ToolCall, ToolUse
+from .responses import Responses
+from .server import Refusal, Server, checked_url, key_in
+
+MAX_TOOL_CALLS = 20
+"""For one reply."""
+_NO_MORE_CALLS = "You can use no more tools for this message. Write it now."
+_DOES_NOT_FIT = f"The result is too long for your context. {_NO_MORE_CALLS}"
+_LOGIN_STATUSES = (401, 402, 403)
+
+
+def with_v1(url: str) -> str:
+    return url.removesuffix("/v1") + "/v1"
+
+
+@dataclass(frozen=True)
+class Api:
+    """The variables that hold a provider's key and address, and the address that it usually has."""
+
+    provider: str
+    key_variable: str
+    url_variable: str
+    url: str
+    complete_url: Callable[[str], str] = str
+    """From the variable's value to what goes before a path such as `/chat/completions`."""
+    needs_key: bool = True
+
+    @property
+    def lacks_key(self) -> bool:
+        """A server of the user's own may need none."""
+        return self.needs_key and not key_in(self.key_variable) and not os.environ.get(self.url_variable)
+
+    def address(self) -> str:
+        given = os.environ.get(self.url_variable) or self.url
+        return self.complete_url(given.strip().rstrip("/"))
+
+
+class Chat(Driver):
+    """The base of the chat-API drivers. It adapts to what a server refuses, and remembers that for later turns."""
+
+    api: ClassVar[Api]
+    takes_effort = True
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        if not setup.argument:
+            raise InputError(f"{setup.driver} has no default model. Name one: --agent NAME={setup.driver}:MODEL")
+        self.reads = setup.tools
+        self._model = setup.argument
+        self._server = self._endpoint_server() if setup.endpoint else self._usual_server()
+        self._exchange_kind = self._first_exchange_kind()
+        self._unknown_fields: frozenset[str] = frozenset()
+        self._is_confirmed = self._has_answered = False
+
+    @classmethod
+    def probe(cls, project: Path = Path()) -> Probe:
+        api = cls.api
+        try:
+            if api.lacks_key:
+                fix = f"Set {api.key_variable}, and use --agent NAME={cls.facts.name}:MODEL"
+                return Probe(found=False, logged_in=False, fix=fix)
+            return cls._probe_server(cls._usual_server())
+        except InputError as error:
+            return Probe(found=False, obstacle="a setting cannot be used", fix=str(error))
+
+    async def __aenter__(self) -> Self:
+        with contextlib.suppress(SeatError):  # a server that is down is tried again with the first reply
+            await self._confirm_once()
+        return self
+
+    async def stop(self) -> None:
+        await self._server.close()
+
+    async def reply(self, request: Request, show: Show) -> Reply:
+        await self._confirm_once()
+        uses: list[ToolUse] = []
+        calls_left = MAX_TOOL_CALLS
+        while True:
+            may_call_tools = self.reads and calls_left > 0
+            try:
+                answer = await self._ask(request, uses, show, may_call_tools=may_call_tools)
+            except Refusal as refusal:
+                if _is_for_length(refusal, uses):
+                    uses[-1] = uses[-1]._replace(results=[_DOES_NOT_FIT] * len(uses[-1].results))
+                    calls_left = 0
+                elif not self._adapt_to(refusal):
+                    raise
+                continue
+            if not (answer.calls and may_call_tools):
+                return self._reply_from([*(use.answer for use in uses), answer])
+            if answer.text:
+                show("\n\n")
+            uses.append(ToolUse(answer, await self._results(answer.calls, calls_left)))
+            calls_left -= len(answer.calls)
+
+    # What a driver may do in its own way
+
+    @classmethod
+    def _headers(cls, key: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
+    @classmethod
+    def _probe_server(cls, server: Server) -> Probe:
+        server.check_settings()
+        has_key = bool(key_in(cls.api.key_variable))
+        return Probe(found=True, billing=f"the key in {cls.api.key_variable}" if has_key else None)
+
+    def _first_exchange_kind(self) -> type[Exchange]:
+        return Completions
+
+    async def _served_model(self) -> models.Served:
+        if self._is_at_provider:  # which refuses a model that it does not have
+            return models.Served(self._model)
+        return await models.confirm(self._server, self._model)
+
+    async def _check_request(self, body: Json) -> None:
+        """Raise `Refusal` for a request that the server would take, and should not."""
+
+    # The server
+
+    @classmethod
+    def _usual_server(cls) -> Server:
+        api = cls.api
+        if api.lacks_key:
+            raise InputError(f"{cls.facts.name} needs a key. Set {api.key_variable}.")
+        key = key_in(api.key_variable)
+        return Server(checked_url(api.address(), api.url_variable, api.url), api.url_variable, key, cls._headers(key))
+
+    def _endpoint_server(self) -> Server:
+        """It gets its own key or none, and never the provider's."""
+        assert self.setup.endpoint
+        address, key_variable = self.setup.endpoint
+        key, source = key_in(key_variable), "the endpoint's url in your agent-discussion.toml"
+        if key_variable and not key:
+            raise InputError(f"{self.setup.name or 'The endpoint'} needs a key. Set {key_variable}.")
+        return Server(checked_url(address, source, self.api.url), source, key, self._headers(key))
+
+    @property
+    def _is_at_provider(self) -> bool:
+        return self._server.name == self.api.url.split("/")[2]
+
+    async def _confirm_once(self) -> None:
+        if self._is_confirmed:
+            return
+        self._server.connect()
+        served = await self._served_model()
+        self._model, self._is_confirmed = served.name, True
+        provider = self.api.provider if self._is_at_provider else f"the server at {self._server.name}"
+        self.setup.show_model(served.name, provider)
+        if self.reads and not served.may_have_tools:
+            self._do_without_tools("its chat template has none")
+
+    def _adapt_to(self, refusal: Refusal) -> bool:
+        """Leave out or change what the server objects to. False if there is nothing that we can do."""
+        complaint = str(refusal).lower()
+        unknown = {field for field in self._exchange_kind.optional_fields if field in complaint} - self._unknown_fields
+        if refusal.status in _LOGIN_STATUSES or refusal.status == 429:
+            return False
+        if unknown:
+            self._unknown_fields |= unknown
+            return True
+        if self._has_answered or not self.reads:
+            return False
+        if "/responses" in complaint and self._exchange_kind is Completions:  # an OpenAI model behind a gateway
+            self._exchange_kind = Responses
+            return True
+        if "tool" in complaint or "function call" in complaint:
+            self._do_without_tools(str(refusal))
+            return True
+        return False
+
+    def _do_without_tools(self, reason: str) -> None:
+        self.reads = False
+        self.setup.notice(
+            f"{self.setup.name or self._model} has no tools, so it cannot read the project: {reason.rstrip('.')}. "
+            "Give it the files that matter with --context."
+        )
+
+    # One request
+
+    async def _ask(self, request: Request, uses: Sequence[ToolUse], show: Show, *, may_call_tools: bool) -> Answer:
+        # A prompt that was composed before the model turned out to have no tools would promise them.
+        prompt = request.prompt if self.reads == self.setup.tools else request.compose()
+        tools = TOOLS if self.reads else ()
+        question = Question(self._model, prompt, request.stable_length, self.setup.effort, tools, self._unknown_fields)
+        exchange = self._exchange_kind(question, uses, show, self.setup.alive)
+        body, answer = exchange.body(may_call_tools=may_call_tools), exchange.answer
+        await self._check_request(body)
+        try:
+            async with contextlib.aclosing(self._server.events(exchange.path, body)) as events:
+                async for event in events:
+                    exchange.take(event)
+                    if len(answer.text) > MAX_REPLY_CHARACTERS:
+                        raise too_long()
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise self._server.not_understood() from None
+        self._has_answered = True
+        if not answer.is_finished:
+            raise SeatError("The reply was cut off before its end.", passing=True)
+        if answer.stopped_early:
+            raise stopped_early(answer.stopped_early)
+        return answer
+
+    def _reply_from(self, answers: Sequence[Answer]) -> Reply:
+        """The last answer is the message. What the model said before calling a tool is not."""
+        return Reply(
+            "" if answers[-1].calls else answers[-1].text,
+            input_tokens=_total(answer.input_tokens for answer in answers),
+            output_tokens=_total(answer.output_tokens for answer in answers),
+            cost=_total(answer.cost for answer in answers),
+            model=answers[-1].model or self._model,
+            cached_input_tokens=_total(answer.cached_input_tokens for answer in answers),
+            cache_written_tokens=_total(answer.cache_written_tokens for answer in answers),
+        )
+
+    # Tools
+
+    @cached_property
+    def _project(self) -> Project:
+        return Project(self.setup.gate)
+
+    async def _results(self, calls: Sequence[ToolCall], calls_left: int) -> list[str]:
+        results = [await self._result(call) for call in calls[:calls_left]]
+        if len(calls) >= calls_left:
+            results[-1] += f"\n\n{_NO_MORE_CALLS}"
+        return results + [_NO_MORE_CALLS] * (len(calls) - len(results))
+
+    async def _result(self, call: ToolCall) -> str:
+        try:
+            arguments = json.loads(call.arguments or "{}")
+        except (ValueError, RecursionError):
+            return "The arguments are not JSON."
+        try:
+            text = await asyncio.to_thread(self._project.call, call.name, arguments)
+        except Unreadable as reason:
+            return str(reason)
+        self.setup.reading(subject(arguments))
+        return text
+
+
+def _is_for_length(refusal: Refusal, uses: Sequence[ToolUse]) -> bool:
+    """Whether it was the latest tool results that made the request too long for the model."""
+    if not uses or _DOES_NOT_FIT in uses[-1].results:
+        return False
+    complaint = str(refusal).lower()
+    return refusal.status == 413 or "context" in complaint or "too long" in complaint
+
+
+def _total(figures: Iterable[float | None]) -> Any:
+    reported = [figure for figure in figures if figure is not None]
+    return sum(reported) if reported else None

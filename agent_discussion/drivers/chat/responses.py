@@ -1,0 +1,62 @@
+"""OpenAI's Responses API."""
+
+from .completions import function_of
+from .exchange import Exchange, Json, ToolCall
+
+_CACHE_FIELD = "prompt_cache_breakpoint"
+
+
+class Responses(Exchange):
+    """OpenAI is asked to store nothing, so each request repeats the earlier answers, with their sealed reasoning."""
+
+    path = "responses"
+    optional_fields = (_CACHE_FIELD,)  # only gpt-5.6 and later know it; earlier models cache without being asked
+
+    def body(self, *, may_call_tools: bool) -> Json:
+        question = self.question
+        cache_mark = {} if _CACHE_FIELD in question.unknown_fields else {_CACHE_FIELD: {"mode": "explicit"}}
+        items: list[Json] = [{"role": "user", "content": question.prompt_blocks("input_text", cache_mark)}]
+        for use in self.earlier:
+            items += use.answer.as_sent
+            items += [
+                {"type": "function_call_output", "call_id": call.id, "output": text} for call, text in use.pairs()
+            ]
+        body: Json = {"model": question.model, "input": items, "stream": True, "store": False}
+        if question.effort:
+            body["reasoning"] = {"effort": question.effort}
+        if question.tools:
+            # Strict functions cannot have optional arguments.
+            body["tools"] = [{"type": "function", "strict": False, **function_of(tool)} for tool in question.tools]
+            if not may_call_tools:
+                body["tool_choice"] = "none"
+        return body
+
+    def take(self, event: Json) -> None:
+        self._alive()
+        match event["type"]:
+            case "response.output_text.delta":
+                self._write(event["delta"])
+            case "response.output_item.done":
+                self._take_item(event["item"])
+            case "response.refusal.done":
+                self.answer.stopped_early = "refusal"
+            case "response.completed" | "response.incomplete":
+                self._finish(event["response"])
+
+    def _take_item(self, item: Json) -> None:
+        self.answer.as_sent.append(item)
+        if item["type"] == "function_call":
+            self.answer.calls.append(ToolCall(item["call_id"], item["name"], item["arguments"]))
+        elif item.get("phase") == "commentary":  # a remark on its own progress, before the message
+            self.answer.text = ""
+
+    def _finish(self, response: Json) -> None:
+        answer, usage = self.answer, response.get("usage") or {}
+        details = usage.get("input_tokens_details") or {}
+        answer.is_finished, answer.model = True, response.get("model")
+        answer.input_tokens, answer.output_tokens = usage.get("input_tokens"), usage.get("output_tokens")
+        answer.cached_input_tokens = details.get("cached_tokens")
+        answer.cache_written_tokens = details.get("cache_write_tokens")
+        if response.get("incomplete_details"):
+            reason = response["incomplete_details"].get("reason") or "incomplete"
+            answer.stopped_early = "length" if reason == "max_output_tokens" else reason
