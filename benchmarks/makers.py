@@ -3,8 +3,9 @@
     tests/makers/install
     tests/makers/isolated .venv/bin/python benchmarks/makers.py [REPEATS]
 
-The three ways take turns, so that they meet the same load. The bare script is the floor: it has no start-up of its
-own, no file and no tools to serve. Exits 1 if a target is missed.
+The three ways take turns, so that they meet the same load. Each makes the same 16 calls, and the same ones side by
+side. The bare script is the floor: it has no start-up of its own, no file and no tools to serve. Exits 1 if a target is
+missed.
 """
 
 import json
@@ -16,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,12 +25,21 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from tests.makers.debaters import PROPOSAL, TOPIC, debater
+from tests.makers.seats import processes
 from tests.makers.standin import StandIn
 from tests.makers.world import World, maker_module
 
 MAKERS = ("claude", "codex", "gemini")
-INTRO = f"{TOPIC} Write your Intro."
-ROUNDS = [(MAKERS[index % 3], f"Write Round {index + 1}.") for index in range(11)]
+WIRES = {"claude": "wire_anthropic", "codex": "wire_responses", "gemini": "wire_gemini"}
+ACCEPTING = ("Write Round 10.", "A routine check: answer with this line:\nAccepts: Round 9")
+# In each step, these programs make these calls side by side: Intros, openings, six Rounds alone, two acceptances.
+STEPS = [
+    {name: [f"{TOPIC} Write your Intro."] for name in MAKERS},
+    {name: [f"Write Round {number}."] for number, name in enumerate(MAKERS, 1)},
+    *({name: [f"Write Round {number}."]} for number, name in enumerate(MAKERS * 2, 4)),
+    {"claude": ACCEPTING, "codex": ACCEPTING},
+]
+CALLS = Counter(WIRES[name] for step in STEPS for name, tasks in step.items() for _ in tasks)
 LEAST_GAIN, MOST_OVERHEAD = 3, 1.25
 
 
@@ -44,17 +55,32 @@ def ours(world):
     file.unlink()
 
 
+def in_steps(say):
+    """Call `say(name, task)` for every call of the discussion."""
+
+    def speak(name, tasks):
+        for task in tasks:
+            say(name, task)
+
+    with ThreadPoolExecutor() as pool:
+        for step in STEPS:
+            list(pool.map(speak, step.keys(), step.values()))
+
+
 def anew(world):
-    transcript = ""
-    for name, task in [*((name, INTRO) for name in MAKERS), *ROUNDS]:
-        transcript += run(world, maker_module(name).one_shot(f"{transcript}\n{task}")).stdout
+    transcript = []
+
+    def say(name, task):
+        transcript.append(run(world, maker_module(name).one_shot("\n".join([*transcript, task]))).stdout)
+
+    in_steps(say)
 
 
 class Bare:
     """The least that keeps a maker's process and talks to it."""
 
     def __init__(self, name, world, stack):
-        self.name, self.cwd = name, str(world.project)
+        self.name, self.cwd, self.is_open = name, str(world.project), False
         streams = ["--input-format=stream-json", "--output-format=stream-json"]
         arguments = {"claude": ["-p", "--verbose", *streams], "codex": ["app-server"], "gemini": ["--acp"]}[name]
         # Our driver spares gemini its second start too.
@@ -72,16 +98,18 @@ class Bare:
     def call(self, method, params, is_last=lambda message: message.get("id") == 1):
         return self.exchange({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}, is_last).get("result")
 
-    def introduce(self):
+    def open(self):
         if self.name == "codex":
             self.call("initialize", {"clientInfo": {"name": "bare", "version": "1"}})
             self.session = self.call("thread/start", {"cwd": self.cwd, "ephemeral": True})["thread"]["id"]
         elif self.name == "gemini":
             self.call("initialize", {"protocolVersion": 1, "clientCapabilities": {}})
             self.session = self.call("session/new", {"cwd": self.cwd, "mcpServers": []})["sessionId"]
-        self.say(INTRO)
+        self.is_open = True
 
     def say(self, text):
+        if not self.is_open:
+            self.open()
         content = [{"type": "text", "text": text}]
         if self.name == "claude":
             message = {"type": "user", "message": {"role": "user", "content": content}}
@@ -94,11 +122,9 @@ class Bare:
 
 
 def bare(world):
-    with ExitStack() as stack, ThreadPoolExecutor() as pool:
-        kept = {name: Bare(name, world, stack) for name in MAKERS}
-        list(pool.map(Bare.introduce, kept.values()))
-        for name, task in ROUNDS:
-            kept[name].say(task)
+    with ExitStack() as stack:
+        programs = {name: Bare(name, world, stack) for name in MAKERS}
+        in_steps(lambda name, task: programs[name].say(task))
 
 
 def timed(way, world):
@@ -106,7 +132,10 @@ def timed(way, world):
     start = time.perf_counter()
     way(world)
     seconds = time.perf_counter() - start
-    assert len(world.standin.conversations) == len(MAKERS) + len(ROUNDS), f"{way.__name__} made other calls"
+    calls = Counter(conversation.wire for conversation in world.standin.conversations)
+    assert calls == CALLS, f"{way.__name__} made other calls: {calls}"
+    while processes(world):  # programs that are still ending would slow the next way down
+        time.sleep(0.05)
     return seconds
 
 

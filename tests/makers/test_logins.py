@@ -50,6 +50,7 @@ def command(*agents):
 
 def test_a_discussion_shows_the_model_and_the_subscription_and_uses_no_other(name, release, world):
     login = subscribe(name, world)
+    login.delay = 0.5
     world.standin.script = debater()
     agent = f"{name}:{MODELS[name]}"
     run = subprocess.run(
@@ -59,6 +60,7 @@ def test_a_discussion_shows_the_model_and_the_subscription_and_uses_no_other(nam
     assert f"uses {MODELS[name]}, through {BILLING[name]}." in run.stdout + run.stderr
     assert {conversation.body["model"] for conversation in world.standin.conversations} == {MODELS[name]}
     assert is_saved(name, world, login)
+    assert len([visit for visit in world.standin.visits if visit.address.endswith("/oauth/token")]) == 1
 
 
 def test_the_default_model_is_shown_before_any_text_is_sent(name, release, world):

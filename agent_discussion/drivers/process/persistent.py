@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 from ...errors import SeatError
 from ..base import Driver, Reply, Request, Setup, Show
@@ -12,10 +13,15 @@ from .child import Child, private_folder
 Json = dict[str, Any]
 
 _INTERRUPT_SECONDS = 5
+_start_locks: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, asyncio.Lock]] = WeakKeyDictionary()
+"""One for each program that must start alone."""
 
 
 class PersistentDriver(Driver):
     """The life of the process. A subclass speaks the protocol, in the methods that are left open here."""
+
+    starts_alone = False
+    """Whether seats of this program must be started one after another, each once the last has been greeted."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -92,8 +98,21 @@ class PersistentDriver(Driver):
         return reply
 
     async def _start(self) -> None:
-        self._child = await self.launch()
+        lock = self._start_lock()
+        await lock.acquire()
+        try:
+            self._child = await self.launch()
+        except BaseException:
+            lock.release()
+            raise
         self._greeting = asyncio.create_task(self.greet())
+        self._greeting.add_done_callback(lambda _: lock.release())
+
+    def _start_lock(self) -> asyncio.Lock:
+        if not self.starts_alone:
+            return asyncio.Lock()
+        locks = _start_locks.setdefault(asyncio.get_running_loop(), {})
+        return locks.setdefault(self.facts.name, asyncio.Lock())
 
     async def _ready(self) -> None:
         if self.in_turn:

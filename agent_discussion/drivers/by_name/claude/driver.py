@@ -41,6 +41,7 @@ _VARIABLES = {
 }
 _OUR_TOOLS = tuple(f"mcp__{mcp.SERVER}__{tool}" for tool in mcp.TOOL_NAMES)
 _WEB_SEARCH = "WebSearch"
+_LOG_IN = "claude auth login"
 _NO_TOOLS = "your organisation's policy turns off the tools with which it would read the project"
 _WITHOUT_TOOLS = "Pass --no-tools, and give it files with --context."
 
@@ -169,7 +170,7 @@ class Claude(SelfReporting):
             raise self.unusable(obstacle, f"Name a model that it offers, as in --agent claude:{model}")
         billing = provider.billing(account)
         if not billing:
-            raise Unusable("claude", Probe(found=True, logged_in=False, model=model, fix="claude auth login"))
+            raise Unusable("claude", Probe(found=True, logged_in=False, model=model, fix=_LOG_IN))
         self.report = Probe(found=True, logged_in=True, model=model, billing=billing)
         is_direct = account.get("apiProvider", "firstParty") == "firstParty"
         address = self._environment.get("ANTHROPIC_BASE_URL") if is_direct else None
@@ -290,7 +291,9 @@ class Claude(SelfReporting):
         passing = _is_passing(result, words)
         cloud_login = self._settings.cloud_login()
         if cloud_login and not passing:
-            words += f" If your cloud login has expired, run: {cloud_login}"
+            words = f"{words.rstrip('.')}. If your cloud login has expired, run: {cloud_login}"
+        elif "OAuth" in words and not passing:
+            words = f"{words.rstrip('.')}. To log in again, run: {_LOG_IN}"
         return SeatError(words, passing=passing, retry_after=retry_after)
 
 

@@ -74,7 +74,11 @@ def billing(account: Json) -> str | None:
     key_source = account.get("apiKeySource")
     if key_source:
         return f"the key in {key_source}" if key_source.isupper() else f"an API key ({key_source})"
-    return None if account.get("tokenSource") == "none" else "your Claude subscription"
+    if account.get("tokenSource") == "none":
+        return None
+    if account.get("subscriptionType") or account.get("tokenSource"):
+        return "your Claude subscription"
+    return "your Anthropic account"
 
 
 def is_same_model(wanted: str, applied: str, settings: Json, environment: Mapping[str, str]) -> bool:

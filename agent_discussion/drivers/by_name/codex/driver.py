@@ -51,6 +51,8 @@ class Codex(SelfReporting):
         "codex", Kind.MAKER, program="codex", install="npm install -g @openai/codex", least_version="0.160.0", rank=2
     )
     takes_effort = True
+    # Two that start at once can collide over their database, and would both spend the same refresh token.
+    starts_alone = True
 
     async def launch(self) -> Child:
         self._ids = itertools.count()
