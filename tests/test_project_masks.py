@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent_discussion.project import tools
 from agent_discussion.project.gate import Gate
 from agent_discussion.project.masks import Masks
 from agent_discussion.project.tools import Project
@@ -135,6 +136,15 @@ def test_a_key_under_an_ordinary_name_reaches_no_seat(tmp_path):
 def test_a_search_cannot_confirm_a_guess_at_a_masked_value(tmp_path, guess):
     put(tmp_path, {"deploy.txt": PRIVATE_KEY, "a.py": 'pw = "hunter2!x9"', ".env": "A_PWD=hunter2!x9"})
     assert Run(tmp_path).call("search_files", text=guess) == "Nothing found."
+
+
+@pytest.mark.parametrize("few_files", [1, 1000])
+@pytest.mark.parametrize("form", ["{}|redacted", "{}|dact", r'= "({}|\[)', '= "({}|.)', "{}|^$"])
+def test_a_search_answers_a_right_guess_as_it_does_a_wrong_one(tmp_path, monkeypatch, form, few_files):
+    monkeypatch.setattr(tools, "_FEW_FILES", few_files)
+    put(tmp_path, {"a.py": 'pw = "hunter2!x9"\n' + PRIVATE_KEY, ".env": "A_PWD=hunter2!x9"})
+    right, wrong = (Run(tmp_path).call("search_files", text=form.format(guess)) for guess in ("hunt", "hint"))
+    assert right == wrong != "Nothing found."
 
 
 def test_a_tool_server_masks_our_variables_without_having_them_or_being_told_them(tmp_path, monkeypatch):

@@ -4,8 +4,11 @@ import os
 import re
 
 import pytest
+import regex
+from hypothesis import given, reject
+from hypothesis import strategies as st
 
-from agent_discussion.project import tools
+from agent_discussion.project import clues, tools
 from agent_discussion.project.gate import Gate
 from agent_discussion.project.tools import Project, Unreadable
 
@@ -113,8 +116,61 @@ def test_nested_counts_do_not_fill_the_memory(project):
     assert project.call("search_files", {"text": "((a{9999}){9999}){9999}"}) == "Nothing found."
 
 
-def test_a_hit_far_into_a_long_line_is_shown_and_a_file_too_large_to_search_is_named(tmp_path):
-    put(tmp_path, {"min.js": "x" * 50_000 + "needle" + "x" * 50_000, "huge.log": "x" * (9 << 20)})
-    hit, skipped = Run(tmp_path).call("search_files", text="needle").split("\n")
+def test_a_hit_far_into_a_long_line_is_shown(tmp_path):
+    put(tmp_path, {"min.js": "x" * 50_000 + "needle" + "x" * 50_000})
+    hit = Run(tmp_path).call("search_files", text="needle")
     assert "needle" in hit and len(hit) < 500
-    assert skipped == "[Not searched, as larger than 8 MiB: huge.log]"
+
+
+_ATOMS = [
+    "a",
+    "B",
+    "ü",
+    "red",
+    " ",
+    "]",
+    "}",
+    r"\.",
+    r"\[",
+    ".",
+    r"\w",
+    r"\b",
+    "^",
+    "$",
+    "[ab]",
+    "[^]a]",
+    r"\x61",
+    "(?i)",
+]
+_EXPRESSIONS = st.recursive(
+    st.sampled_from(_ATOMS),
+    lambda inner: st.one_of(
+        st.lists(inner, min_size=2, max_size=4).map("".join),
+        st.lists(inner, min_size=2, max_size=3).map("|".join),
+        st.builds(str.format, st.sampled_from(["({})", "(?:{})", "(?!{})", "(?={})"]), inner),
+        st.builds(str.__add__, inner, st.sampled_from(["*", "+", "?", "{2}", "{0,2}", "+?", "{e<=1}"])),
+    ),
+    max_leaves=6,
+)
+_LINES = st.lists(st.sampled_from(["a", "b", "Ü", "red", " ", ".", "]", "[", "}", "[redacted]"]), max_size=6).map(
+    "".join
+)
+
+
+@given(_EXPRESSIONS, st.lists(_LINES, min_size=30, max_size=30))
+def test_every_line_that_matches_has_a_clue_outside_its_masks(expression, lines):
+    try:
+        pattern = regex.compile(expression, regex.IGNORECASE)
+    except regex.error:
+        reject()
+    found = clues.of_any([expression])
+    for line in filter(pattern.search, lines):
+        assert not found or any(clue in line.replace("[redacted]", "\0").lower() for clue in found)
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [(r"(get|set)_User\(", {"_user("}), (r"\b(redis|kafka)s?\b", {"redis", "kafka"}), (r"queue|\d+", set())],
+)
+def test_the_longest_clues_are_chosen(expression, expected):
+    assert clues.of_any([expression]) == expected

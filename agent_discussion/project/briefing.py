@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ..discussion import quoting
 from .decoding import lines_of
@@ -14,6 +14,8 @@ from .decoding import lines_of
 MAX_BYTES = 1 << 20
 """For all of it together."""
 DIFF = "--diff"
+_FEW = 5
+_Item = TypeVar("_Item")
 
 
 class Part(NamedTuple):
@@ -90,10 +92,10 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def few_of(names: Sequence[str], most: int = 5) -> str:
-    """For a notice."""
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+def few_of(items: Sequence[_Item], name_of: Callable[[_Item], str] = str) -> str:
+    """The first few, for a notice."""
+    more = f" and {len(items) - _FEW:,} more" if len(items) > _FEW else ""
+    return ", ".join(map(name_of, items[:_FEW])) + more
 
 
 def counted_files(count: int) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..format.stance import read_stance, split_last_line
 from .gate import Gate
+from .patterns import is_on_other_host
 
 NOT_FOUND = " [not found]"
 
@@ -68,10 +69,8 @@ class Citations:
         file_type = _FILE_TYPE.search(name)
         if not file_type:
             return False
-        # On Windows, merely asking about //host/share would contact that host.
-        is_local = not name.startswith("//")
         path = Path(os.path.abspath(self._gate.root / os.path.expanduser(name)))
-        if is_local and self._has_lines(path, lines):
+        if not is_on_other_host(name, self._gate.root) and self._has_lines(path, lines):
             return False
 
         # A path may hold spaces or brackets, and models often leave out its first folders.

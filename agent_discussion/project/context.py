@@ -26,7 +26,7 @@ TOO_LARGE = f"The --context files, the --diff and AGENTS.md are limited to {MAX_
 _HIDDEN = "secret or excluded"
 _LINK_OUT = "a link out of the project"
 _IGNORED = "ignored by git"
-_NOT_TEXT = "not text"
+_LINK_TO_FOLDER = "a link to a folder, which has to be named by itself"
 
 
 class FileReader:
@@ -50,7 +50,7 @@ class FileReader:
         """The first of the readings that names some file of the project."""
         inside = [pattern for pattern in readings if self._is_inside(pattern)]
         for pattern in inside:
-            if any(next(_files_of(one), None) for one in _alternatives(pattern)):
+            if any(self._names_a_file(each) for each in _alternatives(pattern)):
                 return pattern
         if len(inside) < len(readings):
             raise InputError(
@@ -61,33 +61,37 @@ class FileReader:
 
     def context(self, text: str, pattern: Pattern, *, typed: bool) -> tuple[Part, ...]:
         """The files of one `--context`. `text` is how the user knows it."""
-        parts: dict[Path, Part] = {}
-        left_out = defaultdict[str, list[str]](list)
-        size = 0
-        for path, reason in self._judged(pattern, typed=typed):
-            if reason is None and path not in parts:
-                if path == pattern.path and os.path.getsize(path) > MAX_BYTES:
-                    raise InputError(f"{TOO_LARGE} {text} alone is more than that. Give a part of it.")
-                try:
-                    parts[path] = self._part(path)
-                    size += size_of([parts[path]])
-                except NotText as error:
-                    if path == pattern.path:
-                        raise InputError(f"--context {text} is {error}. {error.fix}") from None
-                    left_out[_NOT_TEXT].append(f"{shown(path, self._cwd)} is {error}")
-            elif reason:
-                left_out[reason].append(shown(path, self._cwd))
+        parts, size = [], 0
+        kept_back = defaultdict[str, list[Path]](list)
+        not_text = []
+        for path, reason in dict(self._judged(pattern, typed=typed)).items():
+            if reason:
+                kept_back[reason].append(path)
+                continue
+            if path == pattern.path and os.path.getsize(path) > MAX_BYTES:
+                raise InputError(f"{TOO_LARGE} {text} alone is more than that. Give a part of it.")
+            try:
+                parts.append(self._part(path))
+            except NotText as error:
+                if path == pattern.path:
+                    raise InputError(f"--context {text} is {error}. {error.fix}") from None
+                not_text.append(f"{shown(path, self._cwd)} is {error}")
+                continue
+            size += size_of(parts[-1:])
             if size > MAX_BYTES:
                 raise InputError(f"{TOO_LARGE} --context {text} is more than that. Name fewer files.")
 
-        account = " ".join(_account(reason, names) for reason, names in left_out.items())
+        left_out = [self._account(reason, paths) for reason, paths in kept_back.items()]
+        if not_text:
+            left_out.append(f"Skipped {counted_files(len(not_text))} that we cannot read: {few_of(not_text)}.")
+        account = " ".join(left_out)
         if not parts and left_out:
             raise InputError(f"--context {text} gives seats nothing. {account}")
         if not parts:
             raise InputError(f"--context {text} matches no file in {self._cwd}. Correct it, or give other files.")
         if left_out:
             self._notice(f"--context {text}: {account}")
-        return tuple(parts.values())
+        return tuple(parts)
 
     def instructions(self) -> list[Part]:
         """The project's AGENTS.md and CLAUDE.md."""
@@ -129,28 +133,31 @@ class FileReader:
     def _judged(self, pattern: Pattern, *, typed: bool) -> Iterator[tuple[Path, str | None]]:
         """Each file that `pattern` names, with the reason to keep it back if there is one."""
         for alternative in _alternatives(pattern):
-            folder = alternative.path
-            assert folder is not None
+            path = alternative.path
+            assert path is not None
             if not (typed or self._is_inside(alternative)):
-                yield folder, "outside the working directory"
-            elif not os.path.isdir(folder):
-                yield from ((path, self._reason_to_keep_back(path, typed=typed)) for path in _files_of(alternative))
-            else:
-                real_folder = Path(os.path.realpath(folder))
-                unignored = set(self._gate.candidates(real_folder, _Walk(alternative.glob).enters))
-                for path in _files_of(alternative):
-                    if path.relative_to(folder).as_posix() in unignored:
-                        yield path, self._reason_for_swept_file(path, typed=typed)
-                    elif self._gate.hides(path):
-                        yield path, _HIDDEN
-                    else:
-                        yield path, _IGNORED
+                yield path, "outside the working directory"
+            elif self._is_link_out(path):
+                yield path, _LINK_OUT
+            elif os.path.isdir(path):
+                yield from self._swept(path, alternative.glob, typed=typed)
+            elif os.path.isfile(path) and not alternative.glob:
+                yield path, self._reason_to_keep_back(path, typed=typed)
 
-    def _reason_for_swept_file(self, path: Path, *, typed: bool) -> str | None:
-        """For a file that git does not ignore. It may be a link to one that git does."""
-        if os.path.islink(path):
-            return self._reason_to_keep_back(path, typed=False)
-        return self._reason_by_name(path, typed=typed)
+    def _swept(self, folder: Path, glob: str, *, typed: bool) -> Iterator[tuple[Path, str | None]]:
+        """A folder or a glob does not name its files, so those that git ignores are kept back."""
+        walk = _Walk(glob)
+        unignored = set(self._gate.candidates(Path(os.path.realpath(folder)), walk.enters))
+        for name in sorted(walk.names(folder)):
+            path = folder / name
+            if name not in unignored:
+                yield path, _HIDDEN if self._gate.hides_name(path) else _IGNORED
+            elif os.path.isdir(path):
+                yield path, _LINK_TO_FOLDER
+            elif os.path.islink(path) and os.path.isfile(path):  # it may lead to a file that git ignores
+                yield path, self._reason_to_keep_back(path, typed=False)
+            elif os.path.isfile(path):
+                yield path, self._reason_by_name(path, typed=typed)
 
     def _reason_to_keep_back(self, path: Path, *, typed: bool) -> str | None:
         reason = self._reason_by_name(path, typed=typed)
@@ -161,12 +168,28 @@ class FileReader:
     def _reason_by_name(self, path: Path, *, typed: bool) -> str | None:
         if self._gate.hides(path, named_by_user=typed):
             return _HIDDEN
-        if path.is_relative_to(self._project) and not Path(os.path.realpath(path)).is_relative_to(self._project):
-            return _LINK_OUT
-        return None
+        return _LINK_OUT if self._is_link_out(path) else None
+
+    def _is_link_out(self, path: Path) -> bool:
+        return path.is_relative_to(self._project) and not Path(os.path.realpath(path)).is_relative_to(self._project)
 
     def _is_inside(self, pattern: Pattern) -> bool:
-        return pattern.path is not None and pattern.path.is_relative_to(self._project)
+        path = pattern.path
+        return path is not None and path.is_relative_to(self._project) and not self._is_link_out(path)
+
+    def _names_a_file(self, pattern: Pattern) -> bool:
+        if pattern.path is None or not self._is_inside(pattern):
+            return False
+        return not pattern.glob or any(_Walk(pattern.glob).names(pattern.path))
+
+    def _account(self, reason: str, paths: list[Path]) -> str:
+        """One sentence on the files that were kept back for one reason."""
+        verb = "is" if len(paths) == 1 else "are"
+        names = few_of(paths, lambda path: shown(path, self._cwd))
+        sentence = f"{counted_files(len(paths))} {verb} kept from seats, as {reason}: {names}."
+        if reason == _IGNORED:
+            sentence += " Name such a file with --context, or let it through with --include."
+        return sentence
 
     def _part(self, path: Path) -> Part:
         data = _bytes(path, MAX_BYTES + 1)
@@ -175,16 +198,6 @@ class FileReader:
                 decode(data[:MAX_BYTES])  # a large image or PDF is skipped as a small one is
             raise InputError(f"{TOO_LARGE} {shown(path, self._cwd)} alone is more than that. Give a part of it.")
         return Part(path, self._masks.apply(with_line_feeds(decode(data))))
-
-
-def _account(reason: str, names: list[str]) -> str:
-    """One sentence on the files that were left out for one reason."""
-    count = counted_files(len(names))
-    if reason == _NOT_TEXT:
-        return f"Skipped {count} that we cannot read as text: {few_of(names)}."
-    way_through = " Name such a file with --context, or let it through with --include." if reason == _IGNORED else ""
-    verb = "is" if len(names) == 1 else "are"
-    return f"{count} {verb} kept from seats, as {reason}: {few_of(names)}.{way_through}"
 
 
 def _alternatives(pattern: Pattern) -> list[Pattern]:
@@ -204,25 +217,12 @@ class _Walk:
         is_too_deep = self._deepest is not None and folder.count("/") >= self._deepest
         return not is_too_deep and self._sees(folder)
 
-    def takes(self, name: str) -> bool:
-        return self._sees(name) and self._glob.match(name)
+    def names(self, folder: Path) -> Iterator[str]:
+        return (name for name in listing.every_file(folder, self.enters) if self._sees(name) and self._glob.match(name))
 
     def _sees(self, path: str) -> bool:
         name = path.rpartition("/")[2]
         return not name.startswith(".") or self._dotted.match(name)
-
-
-def _files_of(pattern: Pattern) -> Iterator[Path]:
-    """For a pattern without braces."""
-    path, glob = pattern
-    assert path is not None
-    if not glob and os.path.isfile(path):
-        yield path
-        return
-    walk = _Walk(glob)
-    for name in sorted(filter(walk.takes, listing.every_file(path, walk.enters))):
-        if os.path.isfile(path / name):
-            yield path / name
 
 
 def _bytes(path: Path, most: int) -> bytes:

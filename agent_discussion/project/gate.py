@@ -54,6 +54,10 @@ class Gate:
                 return True
         return False
 
+    def hides_name(self, path: Path) -> bool:
+        """As `hides`, for an absolute path, without asking the disk where it leads."""
+        return self._hidden.match(path.as_posix())
+
     def ignores(self, path: Path) -> bool:
         """Whether git ignores `path`, which has no link in it, and `included` does not let it through."""
         return not self.includes(path) and listing.is_ignored(path, self.top)

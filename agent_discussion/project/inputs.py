@@ -9,7 +9,6 @@ from .briefing import DIFF, MAX_BYTES, Briefing, Input, Part, counted_files, siz
 from .context import TOO_LARGE, FileReader
 from .gate import Gate
 from .masks import Masks
-from .patterns import located
 from .recording import Recording
 
 _LARGE_BYTES = 100 << 10
@@ -38,7 +37,10 @@ class Inputs:
             self._context = self._recorded_context(recorded)
         else:
             for text in saved:
-                pattern = self._reader.recorded_pattern(text, [located(text, self._recording.top)])
+                if piped.is_copy(text):
+                    self._notice("The input that was piped to the earlier discussion is not given again.")
+                    continue
+                pattern = self._reader.recorded_pattern(text, self._recording.saved_readings(text))
                 name = self._recording.spelled_context(text, pattern)
                 self._context[name] = self._reader.context(text, pattern, typed=False)
 

@@ -71,6 +71,12 @@ def without_braces(glob: str) -> list[str]:
         raise InputError(f"The braces in {glob} give more than {_MOST_ALTERNATIVES} patterns. Use a *.") from None
 
 
+def is_on_other_host(text: str, origin: Path) -> bool:
+    """On Windows, merely asking whether //host/share exists logs in to that host. Only the user may choose one."""
+    drive = Path(text.strip()).drive
+    return drive.startswith("\\\\") and drive.lower() != origin.drive.lower()
+
+
 def _with_slashes(text: str) -> str:
     if "\\]" in text:  # brackets that are escaped as in .gitignore, and no Windows path
         text = text.replace("\\[", "[").replace("\\]", "]")

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .briefing import shown
-from .patterns import Pattern, as_in_gitignore, located
+from .patterns import Pattern, as_in_gitignore, is_on_other_host, located
 from .repository import repository_of
 
 
@@ -47,6 +47,7 @@ class Recording:
         return [
             pattern
             for text in recorded
+            if not is_on_other_host(text, self.cwd)
             for origin in self._exclusion_origins(text, file_format)
             for pattern in as_in_gitignore(text, origin)
         ]
@@ -70,6 +71,15 @@ class Recording:
             origins = [self._beside_file, self.top, self.cwd]
         if self._repository and file_format >= 2:
             origins.insert(0, self._repository)
+        return self._readings(text, origins)
+
+    def saved_readings(self, text: str) -> list[Pattern]:
+        """A saved set-up gives its patterns from the top."""
+        return self._readings(text, [self.top])
+
+    def _readings(self, text: str, origins: list[Path]) -> list[Pattern]:
+        if is_on_other_host(text, self.cwd):
+            return [Pattern(Path(text), "")]
         return [located(text, origin) for origin in dict.fromkeys(origins)]
 
 

@@ -1,4 +1,9 @@
-"""What `search_files` looks for, and how it avoids reading most of a large project."""
+"""What `search_files` looks for, and how it avoids masking and matching most files of a large project.
+
+Only a file's masked text may decide what is found, or a seat could spell a secret out, guess by guess. But masking is
+slow. So a file is first sifted by `clues`, which every masked text with a match holds, and holds outside its masks.
+A file without any clue can have no match, whatever its secrets are.
+"""
 
 import math
 import re
@@ -8,19 +13,14 @@ from pathlib import Path
 
 import regex
 
+from . import clues
 from .decoding import lines_of
 from .masks import Masks
 from .repository import GitFailed, git, names_in
 
 LONGEST_QUERY = 1_000
 _MOST_REPEATS = 20_000
-_GLANCE_SECONDS = 0.05
 _LEAST_COUNT = re.compile(r"\{\s*([0-9]+)")
-# Lookarounds, flags, \A, \z and {,3}: what may match a line and yet not the whole file, or mean something else to git.
-_NEEDS_EACH_LINE = re.compile(r"\(\?(?!:)|\(\*|\\[AZzGKmMhNXp<>]|\{(?![0-9]+,?[0-9]*\})|[*+?}]\+")
-# Words, alternatives, groups and escaped punctuation, such as (get|set)_user\(. They ignore line ends and encodings.
-_PLAIN = re.compile(r"(?:[\w \"'/:=,@#&!%<>|()?+-]|\\[^\w]|\.\*)*", re.ASCII)
-_NOT_PLAIN_ASCII = r"[\r\x80-\xff]"
 
 
 class Query:
@@ -30,56 +30,53 @@ class Query:
     """
 
     def __init__(self, text: str) -> None:
-        self._text = text
-        self._needs_each_line = False
-        self._expressions = [regex.escape(text, literal_spaces=True)]
-        if text != self._expressions[0] and _is_expression(text):
-            self._needs_each_line = _NEEDS_EACH_LINE.search(text) is not None
-            self._expressions.append(text)
-        # Two patterns are quicker than one with two branches, which is tried anew at every character.
-        self._patterns = [regex.compile(each, regex.IGNORECASE | regex.MULTILINE) for each in self._expressions]
+        expressions = [regex.escape(text, literal_spaces=True)]
+        if text != expressions[0] and _is_expression(text):
+            expressions.append(text)
+        self._patterns = [regex.compile(expression, regex.IGNORECASE) for expression in expressions]
+        self._clues = clues.of_any(expressions)
 
     def hits(self, text: str, masks: Masks, deadline: float) -> Iterator[tuple[int, str, int]]:
-        """Each matching line's number, its text, and where the match starts. Raises TimeoutError at `deadline`.
-
-        Only the masked text decides, or a seat could spell a secret out by asking for ever longer beginnings.
-        """
-        if not self._may_match(text):
+        """Each matching line's number, its masked text, and where the match starts. May raise TimeoutError."""
+        if not self._has_clue(text):
             return
         for number, line in enumerate(lines_of(masks.apply(text)), 1):
+            if not self._has_clue(line):
+                continue
             for pattern in self._patterns:
                 match = pattern.search(line, timeout=max(0.0, deadline - time.monotonic()))
                 if match:
                     yield number, line, match.start()
                     break
 
-    def _may_match(self, text: str) -> bool:
-        """A glance at the whole file, which spares nearly every file the masks."""
-        try:
-            return self._needs_each_line or any(each.search(text, timeout=_GLANCE_SECONDS) for each in self._patterns)
-        except TimeoutError:
-            return True
-
     def ruled_out_by_git(self, folder: Path, seconds: float) -> set[str]:
-        """Files below `folder` in which `git grep` finds nothing, many times sooner than Python could.
+        """Files below `folder` that hold no clue. `git grep` finds them on every core, far sooner than Python could.
 
-        Git only ever saves work. Whatever it does not name is searched here: files with a match, files in UTF-16,
-        ignored files that were included, and every file if git is missing or fails.
+        Git only ever saves work. Whatever it does not name is searched here: files in UTF-16, ignored files that were
+        included, and every file if git is missing or fails.
         """
-        if self._needs_each_line:
+        if not self._clues:
             return set()
-        expressions = list(self._expressions)
-        is_plain = len(expressions) == 1 or _PLAIN.fullmatch(self._text)
-        if not (is_plain and self._text.isascii()):
-            expressions.append(_NOT_PLAIN_ASCII)  # git sees bytes where we see letters, so such files are left to us
-        arguments = ["grep", "--no-index", "--exclude-standard", "--files-without-match", "-z", "-I", "-i", "-P"]
-        for expression in expressions:
-            arguments += ["-e", expression]
+        expression = "|".join("".join(map(_as_bytes_in_either_case, clue)) for clue in self._clues)
+        arguments = ("grep", "--no-index", "--exclude-standard", "--files-without-match", "-z", "-I", "-i", "-P")
         config = {"grep.fullName": "false", "color.grep": "never", "submodule.recurse": "false"}
         try:
-            return set(names_in(git(folder, *arguments, config=config, seconds=seconds)))
+            return set(names_in(git(folder, *arguments, "-e", expression, config=config, seconds=seconds)))
         except GitFailed as failure:
             return set(names_in(failure.output))
+
+    def _has_clue(self, text: str) -> bool:
+        if not self._clues:
+            return True
+        lowered = text.lower()
+        return any(clue in lowered for clue in self._clues)
+
+
+def _as_bytes_in_either_case(character: str) -> str:
+    """Git is run with no locale, so it compares bytes, and knows the cases of ASCII letters only."""
+    cases = {character} if character.isascii() else {character, character.upper()}
+    spellings = ["".join(f"\\x{byte:02x}" for byte in case.encode()) for case in cases]
+    return spellings[0] if len(spellings) == 1 else f"(?:{'|'.join(spellings)})"
 
 
 def _is_expression(text: str) -> bool:

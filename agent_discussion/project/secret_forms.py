@@ -60,6 +60,9 @@ _PLACEHOLDER = re.compile(
 
 _KEY_HEADER = re.compile(r"BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-Lines: [0-9]+")
 _LONGEST_KEY = 20_000
+_BASE64 = r"[A-Za-z0-9+/]"
+_FOOTER = r"(?:-{4,5}[ ]?END|Private-MAC)"
+_BEFORE_FOOTER = rf"(?:(?!{_FOOTER}).)"
 # A header on a line of its own, or before a \n in a string, and all up to the footer.
 _WHOLE_KEY = re.compile(
     rf"""
@@ -71,18 +74,19 @@ _WHOLE_KEY = re.compile(
 )
 # A key that was cut short or is put together in code: long lines of base64, with anything short between them.
 _LINES_OF_KEY = re.compile(
-    r"""
-    (?:(?!-{4}\ ?END).){0,160}?              # quotes, or a line such as Proc-Type: 4,ENCRYPTED
+    rf"""
+    {_BEFORE_FOOTER}{{0,160}}?                # quotes, or a line such as Proc-Type: 4,ENCRYPTED
     (?P<secret>
-        [A-Za-z0-9+/]{40,}+=*
-        (?:.{1,40}?[A-Za-z0-9+/]{40,}+=*)*+
-        (?:.{1,100}?(?=-{4,5}\ ?END)         # the short last line, before the footer
-          |\s+[A-Za-z0-9+/]+=+ | \s+[A-Za-z0-9+/]+\s*\Z)?
+        {_BASE64}{{40,}}+=*
+        (?: {_BEFORE_FOOTER}{{1,40}}? {_BASE64}{{40,}}+=* )*+
+        (?: .{{0,100}}?(?={_FOOTER})          # the short last line, before the footer
+          | \s+{_BASE64}+(?:=+|\s*\Z)         # or with no footer
+        )?
     )
     """,
     re.VERBOSE | re.DOTALL,
 )
-_KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/]{6}")
+_KEY_MATERIAL = re.compile(_BASE64 * 6)
 # "-----BEGIN " in base64, which is how a kubeconfig or a Kubernetes secret holds a key.
 _ENCODED_START = "LS0tLS1CRUdJTi"
 _ENCODED_BLOCK = re.compile(_ENCODED_START + r"[A-Za-z0-9+/]{42,}(?:\s+[A-Za-z0-9+/]{40,})*=*")

@@ -11,7 +11,7 @@ from typing import Any
 from ..errors import InputError
 from .decoding import NotText, lines_of, text_of
 from .gate import Gate
-from .patterns import Matcher, as_in_gitignore
+from .patterns import Matcher, as_in_gitignore, is_on_other_host
 
 SECONDS = 20.0
 """After so long, a listing or a search gives what it has found."""
@@ -42,7 +42,7 @@ TOOLS = (
     ),
     _tool(
         "search_files",
-        "Find the lines that match, in the project or below a path.",
+        f"Find the lines that match, in the project or below a path. Files over {_FILE_BYTES >> 20} MiB are left out.",
         ["text"],
         text={"type": "string", "description": "Plain text or a regular expression, for one line. Case is ignored."},
         path=_PATH,
@@ -104,21 +104,17 @@ class Project:
         candidates = scope.candidates()
         first = list(islice(candidates, _FEW_FILES))
         ruled_out = query.ruled_out_by_git(scope.folder, SECONDS / 2) if len(first) == _FEW_FILES else set()
-        too_large = []
         for name in scope.allowed(name for name in chain(first, candidates) if name not in ruled_out):
             try:
                 content = _text(f"{scope.folder}/{name}")
-            except _TooLarge:
-                too_large.append(scope.shown(name))
-                continue
             except (OSError, Unreadable):
                 continue
             for number, line, column in query.hits(content, masks, scope.deadline):
                 yield f"{scope.shown(name)}:{number}: {_around(line, column)}"
-        if too_large:
-            yield f"[Not searched, as larger than {_FILE_BYTES >> 20} MiB: {', '.join(too_large[:10])}]"
 
     def _allowed(self, path: str) -> Path:
+        if is_on_other_host(path, self.root):
+            raise Unreadable(f"{path} is outside the project.")
         if not os.path.lexists(self.root / path):
             path = path.replace("\\", "/")
         target = Path(os.path.realpath(self.root / path))
@@ -141,6 +137,8 @@ class _Scope:
         self.deadline = time.monotonic() + SECONDS
         root = gate.root.resolve()
         self._shown_prefix = "" if self.folder == root else f"{self.folder.relative_to(root).as_posix()}/"
+        if is_on_other_host(glob, root):
+            raise Unreadable(f"{glob} is outside the project.")
         # A model that gives both a path and a glob may mean the glob from either folder.
         meanings = [*as_in_gitignore(glob, root), *as_in_gitignore(glob, self.folder)]
         self._glob = Matcher(meanings, root) if glob else None
@@ -182,14 +180,10 @@ class _Scope:
         return self._generated[folder]
 
 
-class _TooLarge(Unreadable):
-    """A file that we do not load."""
-
-
 def _text(path: str) -> str:
     with open(path, "rb", buffering=0) as file:
         if os.fstat(file.fileno()).st_size > _FILE_BYTES:
-            raise _TooLarge(f"That file is larger than {_FILE_BYTES >> 20} MiB.")
+            raise Unreadable(f"That file is larger than {_FILE_BYTES >> 20} MiB.")
         data = file.readall()
     try:
         return text_of(data)
