@@ -14,6 +14,7 @@ from agent_discussion.drivers.function import Function
 from agent_discussion.runner import prices, speaker
 from agent_discussion.runner.budget import BudgetSpent
 
+from .makers import wire_chat
 from .makers.standin import StandIn
 
 
@@ -268,14 +269,15 @@ def test_a_first_call_is_refused_if_its_prompt_alone_costs_too_much(shell, serve
     assert server.conversations == []
 
 
-def test_seats_in_several_processes_share_one_budget(shell, server):
-    # Each call uses 100 tokens at $150 a million and 10 at $600, which is $0.021. So four calls fit.
+def test_seats_in_several_processes_share_one_budget(shell, server, monkeypatch):
+    # Each call uses 16,720 tokens at $1.25 a million and 10 at $10, which is $0.021. So four calls fit.
+    monkeypatch.setattr(wire_chat, "INPUT_TOKENS", 16_720)
     joining = ["--topic", "Which?", "--budget", "0.1"]
     for name in "abcdef":
         DiscussionFile(shell.file).join(name, "Which?")
     with shell.file.open("a") as file:
-        file.writelines(f"<!-- seat:{name}=openai:o1-pro -->\n" for name in "abcdef")
-    processes = [shell.start("--agent", f"{name}=openai:o1-pro", *joining) for name in "abcdef"]
+        file.writelines(f"<!-- seat:{name}=openai:gpt-5 -->\n" for name in "abcdef")
+    processes = [shell.start("--agent", f"{name}=openai:gpt-5", *joining) for name in "abcdef"]
     for process in processes[4:]:
         assert "$0.08 of its budget of $0.10" in shell.finish(process, code=5)
     assert (len(server.conversations), spent(shell.file)) == (4, 0.084)

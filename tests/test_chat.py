@@ -46,7 +46,8 @@ def raw(monkeypatch):
         async def serve(reader, writer):
             with contextlib.suppress(ConnectionError), contextlib.closing(writer):
                 if (await reader.readuntil(b"\r\n\r\n")).startswith(b"GET"):
-                    return writer.write(b"HTTP/1.1 404 Not Found\r\n\r\n")
+                    writer.write(b"HTTP/1.1 404 Not Found\r\n\r\n")
+                    return
                 await reader.read(65536)
                 for piece in itertools.chain([f"HTTP/1.1 {status} Status\r\nContent-Type: {kind}\r\n\r\n"], pieces):
                     writer.write(piece.encode())
