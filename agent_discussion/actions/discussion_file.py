@@ -1,28 +1,32 @@
-"""Taking part one step at a time, as an interactive agent or a person does. Plain blocking code."""
+"""Taking part one step at a time, as an open agent or a person does."""
 
-import shlex
+import contextlib
+import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from ..discussion import order, rules
+from ..discussion import ending, order, result, rules, sight
 from ..discussion.snapshot import Snapshot
-from ..errors import DiscussionError, InputError, Refused
+from ..errors import DiscussionError, InputError, Refused, SeatError
 from ..format import names
-from ..format.escape import one_line, tidy
 from ..format.model import EXTERNAL, Discussion
 from ..format.names import NEXT
-from ..format.settings import MAX_ROUNDS
-from ..format.stance import read_stance, split_last_line
 from ..format.writer import now
 from ..project.masks import Masks
-from ..storage import DEFAULT_FILE, Store, open_store
+from ..runner.advice import command, silence_report
+from ..runner.files import ANY_KIND, choose_store
+from ..runner.inputs import check_rounds, checked_topic
+from ..storage import Store, TimedOut
+from .background import BackgroundSeats
+from .saying import Saying
 
-SILENCE = 120.0
-MAX_TOPIC = 4000
+_LOOK_EVERY = 2.0
+"""Seconds between two looks at what the file does not tell: whether the background seats still run."""
 
 
 class StillWaiting(DiscussionError):
@@ -32,124 +36,92 @@ class StillWaiting(DiscussionError):
 
 
 class NameTaken(Refused):
+    """Someone has joined under this name. `free` is the next one that nobody has."""
+
     def __init__(self, name: str, free: str, topic: str) -> None:
         super().__init__(f"{name} has already joined {topic!r}. The next free name is {free}.")
         self.name, self.free = name, free
 
 
-def checked_topic(topic: str | None) -> str | None:
-    if topic is None:
-        return None
-    if not topic.strip():
-        raise InputError("The topic is empty. Give the question to decide.")
-    if len(topic) > MAX_TOPIC:
-        raise InputError(f"A topic is limited to {MAX_TOPIC:,} characters. Put the rest in a --context file.")
-    return _keyless(one_line(topic))
-
-
-def checked_count(what: str, number: int | None) -> int | None:
-    if number is not None and not 0 < number <= MAX_ROUNDS:
-        raise InputError(f"--{what} must be from 1 to {MAX_ROUNDS:,}.")
-    return number
-
-
-def _keyless(text: str) -> str:
-    return Masks.of(Path.cwd()).apply(text)
-
-
-def command(store: Store, *words: str) -> str:
-    """A command on this store, as it can be pasted into a shell."""
-    return shlex.join(["agent-discussion", *words, *store.arguments])
-
-
-def silence_report(store: Store) -> str | None:
-    """Who has been silent for a while, with the commands that move on."""
-    d, quiet = store.read(), store.quiet_for()
-    if d.turn is None or quiet < SILENCE:
-        return None
-    if d.turn == NEXT and len(d.participants) < 2:
-        return f"Nobody else has joined yet. To seat someone: {command(store, '--agent', 'claude')}"
-    silent = order.by_waiting(d)[0] if d.turn == NEXT else d.turn
-    other = next((name for name in order.by_waiting(d) if not names.same(name, silent)), None)
-    ways = [command(store, "note", f"Carry on without {silent} for now.", "--to", other)] if other else []
-    ways += [command(store, "drop", silent)] if len(d.participants) > 2 else []
-    unfinished = ", and its message has no marker after it" if d.unfinished else ""
-    lines = [f"{silent} has been silent for {quiet / 60:.0f} minutes{unfinished}. The user can move on with one of:"]
-    return "\n  ".join([*lines, *ways, command(store, "stop")])
-
-
-def with_stance(text: str, propose: str | None = None, accept: int | None = None, deadlock: bool = False) -> str:
-    """`text` with the stance as its last line."""
-    if (propose is not None) + (accept is not None) + deadlock > 1:
-        raise InputError("Give only one of --propose, --accept and --deadlock.")
-    text = tidy(text)
-    written = read_stance(split_last_line(text)[1])
-    if propose is not None:
-        line = f"Proposal: {one_line(propose)}"
-    elif accept is not None:
-        line = f"Accepts: Round {accept}"
-    elif deadlock and not (written and written.kind == "deadlock"):
-        if not text:
-            raise InputError("--deadlock needs the unresolved points as its text.")
-        # The points are the text itself, or its last paragraph.
-        text, _, points = text.rpartition("\n\n")
-        line = f"Deadlock: {one_line(points)}"
-    else:
-        return text
-    if (stance := read_stance(line)) is None:
-        raise InputError(f"{line!r} says nothing. Give the words of the stance.")
-    same = written and (written.kind, written.round or written.text) == (stance.kind, stance.round or stance.text)
-    return text if same else f"{text}\n\n{line}".strip()
-
-
 class DiscussionFile:
-    """One discussion, and each command as a method. Keep it between calls, and only new bytes are parsed."""
+    """One discussion, and each command as a method. Keep it between calls, and only new bytes are parsed.
 
-    def __init__(self, file: str | Path | Store = DEFAULT_FILE, *, remote: str | None = None) -> None:
-        self.store = file if isinstance(file, Store) else open_store(file, remote)
+    With no `file`, the first call chooses one as the commands do. `notice` is called with each sentence for the user.
+    """
+
+    def __init__(
+        self,
+        file: str | Path | Store | None = None,
+        *,
+        remote: str | None = None,
+        notice: Callable[[str], object] = lambda _: None,
+    ) -> None:
+        self._remote, self._notice = remote, notice
+        self._store: Store | None = None
+        if isinstance(file, Store):
+            self._store = file
+        elif file is not None:
+            self._store = choose_store(file, remote, notice=notice)
+        self._seen_for_opening: dict[str, int] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.store.close()
+        if self._store:
+            self._store.close()
 
-    def read(self) -> Snapshot:
-        d = self.store.read()
-        if not d.topic:
-            raise InputError(
-                f"There is no discussion in {self.store.name}. Name another --file, or start one with --topic."
-            )
-        return d
+    @property
+    def store(self) -> Store:
+        return self._open()
 
-    def join(self, name: str, topic: str | None = None, *, timeout: float | None = None) -> Snapshot:
-        """Start the discussion or join it. With no topic, wait for someone else to start it."""
-        names.checked(name)
-        topic = checked_topic(topic)
-        if topic is None:
-            self._until(lambda d: 0.0 if d.topic else None, timeout, f"Nobody has started {self.store.name} yet.")
+    def read(self) -> Discussion:
+        self._open(kinds=ANY_KIND, writes=False)
+        return self._started().plain
 
-        def is_taken(d: Snapshot, name: str) -> bool:
-            return bool(names.find(name, d.seats)) or not order.owes_intro(d, name)
+    def join(
+        self,
+        name: str,
+        topic: str | None = None,
+        *,
+        timeout: float | None = None,
+        with_seats: Sequence[str] = (),
+        **options: Any,
+    ) -> Discussion:
+        """Start the discussion or join it. With no topic, wait for someone else to start it.
 
-        def decide(d: Snapshot) -> str:
-            text = rules.join(d, {name: EXTERNAL}, now(), topic=topic)
-            if not d.is_unstarted and not d.over and is_taken(d, name):
-                others = (f"{name}-{number}" for number in count(2))
-                raise NameTaken(name, next(other for other in others if not is_taken(d, other)), d.topic)
-            return text
+        `with_seats`, each as `--agent` takes it, are started in the background. The other keywords are those of `run`.
+        """
+        from .entering import Entering
 
-        return self.store.append(decide)
+        entering = Entering(names.checked(name), checked_topic(topic), with_seats, options, self._notice)
+        deadline = _deadline(timeout)
+        store = self._open(topic=topic, joins=True, afresh=True, timeout=timeout)
+        with self._waits_ending_at(deadline):
+            if topic is None and self._until(lambda d: 0.0 if d.topic else None, deadline) is None:
+                raise StillWaiting(f"Nobody has started {store.name} yet.")
+            # With seats, the same `join` is also the way to bring them back.
+            check_name = _refuse_anothers_name if entering.brings_seats else _refuse_a_taken_name
+            entering.enter(store, self._remote, _seconds_until(deadline), lambda d: check_name(d, name))
+            return store.read().plain
 
-    def wait(self, name: str, *, timeout: float | None = None) -> Snapshot:
-        """Block until it is `name`'s turn, it is dropped, or the discussion is over."""
-        d = self.read()
-        rules.require(d)
-        if not d.over and names.fold(names.checked(name)) not in d.known_names and d.turn != NEXT:
-            raise InputError(f"{name} is not in this discussion. First: {command(self.store, 'join', '--agent', name)}")
-        return self._until(
-            lambda d: order.delay(d, name, self.store.quiet_for()), timeout, f"It is not {name}'s turn yet."
-        )
+    def wait(self, name: str, *, timeout: float | None = None) -> Discussion:
+        """Block until it is `name`'s turn, it is dropped, or the discussion is over, and give what `name` may see."""
+        d = self.await_turn(name, timeout=timeout)
+        if sight.writes_opening(d, name):
+            self._seen_for_opening[names.fold(name)] = sight.messages_seen(d, name)
+        return sight.seen_by(d, name).plain
+
+    def await_turn(self, name: str, *, timeout: float | None = None) -> Snapshot:
+        """`wait`, for the package's own use: it holds nothing back."""
+        deadline = _deadline(timeout)
+        store = self._open(timeout=timeout)
+        with self._waits_ending_at(deadline):
+            self._require_participant(name)
+            d = self._until_turn(name, deadline)
+            if ending.is_due(d) and order.has_turn(d, name):  # a by-hand writer passed the turn, where it should end
+                d = store.append(lambda d: rules.close(d, name) if ending.is_due(d) else "")
+            return d
 
     def say(
         self,
@@ -159,58 +131,149 @@ class DiscussionFile:
         propose: str | None = None,
         accept: int | None = None,
         deadlock: bool = False,
+        proposed_text: str | None = None,
         seen: int | None = None,
-    ) -> Snapshot:
+    ) -> Discussion:
         """Post `name`'s turn. Saying the same again, after a reply was lost, posts nothing."""
-        names.checked(name)
+        key = names.fold(names.checked(name))
+        if seen is None and key in self._seen_for_opening and not self._note_came_after(self._seen_for_opening[key]):
+            seen = self._seen_for_opening[key]
+        saying = Saying(name, text, propose, accept, deadlock, proposed_text, seen, self._masks)
+        background = BackgroundSeats(self.store, name)
+        if background.statuses(self._started()):
+            background.give_sign_of_life()
+        d = self.store.append(saying.decide)
+        self._seen_for_opening.pop(key, None)
+        if saying.was_masked:
+            self._notice("A secret in the message was masked.")
+        return d.plain
+
+    def note(self, text: str, *, to: str | None = None) -> Discussion:
+        masked = self._masked_note(text)
+        return self._append(lambda d: rules.note(d, masked, now(), to))
+
+    def drop(self, name: str) -> Discussion:
+        return self._append(lambda d: rules.drop(d, name))
+
+    def stop(self) -> Discussion:
+        return self._append(rules.stop)
+
+    def reopen(self, text: str | None = None, *, rounds: int | None = None) -> Discussion:
+        check_rounds(rounds)
+        masked = text and self._masked_note(text)
+        return self._append(lambda d: rules.reopen(d, masked, now(), rounds))
+
+    def _open(self, **how: Any) -> Store:
+        if self._store is None:
+            self._store = choose_store(None, self._remote, notice=self._notice, **how)
+        return self._store
+
+    def _started(self) -> Snapshot:
+        d = self.store.read()
+        if not d.topic:
+            raise InputError(
+                f"There is no discussion in {self.store.name}. Name another --file, or start one with --topic."
+            )
+        return d
+
+    def _append(self, decide: Callable[[Snapshot], str]) -> Discussion:
+        self._started()
+        return self.store.append(decide).plain
+
+    @cached_property
+    def _masks(self) -> Masks:
+        return Masks.of(Path.cwd())
+
+    def _masked_note(self, text: str) -> str:
         rules.check_length(text)
-        text = _keyless(with_stance(text, propose, accept, deadlock))
-        self.read()
+        masked = self._masks.apply(text)
+        if masked != text:
+            self._notice("A secret in the Note was masked.")
+        return masked
 
-        def decide(d: Snapshot) -> str:
-            if rules.repeats(d, name, text, seen):
-                return ""
-            written = rules.post(d, name, text, seen=seen)
-            if (propose is not None or accept is not None or deadlock) and order.owes_intro(d, name):
-                raise Refused("Your first message is a neutral Intro, which takes no stance. Post it without one.")
-            if accept is not None and not d.backing.get(accept):
-                raise Refused(f"Round {accept} has no proposal to accept. To back an idea from it, use --propose.")
-            return written
+    def _note_came_after(self, seen: int) -> bool:
+        return any(index >= seen for index in self._started().note_indexes)
 
-        return self.store.append(decide)
+    def _require_participant(self, name: str) -> None:
+        d = self._started()
+        rules.require(d)
+        if not d.over and names.fold(names.checked(name)) not in d.known_names and d.turn != NEXT:
+            raise InputError(f"{name} is not in this discussion. First: {command(self.store, 'join', '--agent', name)}")
 
-    def note(self, text: str, *, to: str | None = None) -> Snapshot:
-        self.read()
-        return self.store.append(lambda d: rules.note(d, _keyless(text), now(), to))
+    @contextlib.contextmanager
+    def _waits_ending_at(self, deadline: float) -> Iterator[None]:
+        """The store's own waits, for a lock or a remote, end at the deadline too."""
+        self.store.limit_waits(_seconds_until(deadline))
+        try:
+            yield
+        except TimedOut as error:
+            raise StillWaiting(str(error)) from None
+        finally:
+            self.store.limit_waits(None)
 
-    def drop(self, name: str) -> Snapshot:
-        self.read()
-        return self.store.append(lambda d: rules.drop(d, name))
+    def _until_turn(self, name: str, deadline: float) -> Snapshot:
+        store, background = self.store, BackgroundSeats(self.store, name)
 
-    def stop(self) -> Snapshot:
-        self.read()
-        return self.store.append(rules.stop)
+        def delay(d: Snapshot) -> float | None:
+            left = order.delay(d, name, store.quiet_for())
+            if not background.statuses(d):
+                return left
+            background.give_sign_of_life()
+            stopped = background.report_of_stopped(d)
+            for notice in background.take_notices():
+                self._notice(notice)
+            if stopped and left != 0:
+                raise SeatError(stopped)
+            if stopped:
+                self._notice(stopped)
+            return _LOOK_EVERY if left is None else min(left, _LOOK_EVERY)
 
-    def reopen(self, text: str | None = None, *, rounds: int | None = None) -> Snapshot:
-        self.read()
-        checked_count("rounds", rounds)
-        return self.store.append(lambda d: rules.reopen(d, text and _keyless(text), now(), rounds))
+        d = self._until(delay, deadline)
+        if d is None:
+            raise StillWaiting(silence_report(store) or result.waiting_for(store.read()))
+        return d
 
-    def _until(self, delay: Callable[[Snapshot], float | None], timeout: float | None, otherwise: str) -> Snapshot:
-        """`delay` gives the seconds that are still to pass, or None if the file must change first."""
-        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-        if delay(d := self.store.read()) == 0:
+    def _until(self, delay: Callable[[Snapshot], float | None], deadline: float) -> Snapshot | None:
+        """None at the deadline. `delay` gives the seconds to the next look, or None if the file must change first."""
+        d = self.store.read()
+        if delay(d) == 0:
             return d
         stirred = threading.Event()
         with self.store.watch(stirred.set):
-            while (left := delay(d := self.store.read())) != 0:
-                if (patience := deadline - time.monotonic()) <= 0:
-                    raise StillWaiting(otherwise)
+            while True:
+                d = self.store.read()
+                left, patience = delay(d), deadline - time.monotonic()
+                if left == 0:
+                    return d
+                if patience <= 0:
+                    return None
                 stirred.wait(min(left or 60.0, patience))
                 stirred.clear()
-        return d
 
 
-def read(file: str | Path = DEFAULT_FILE) -> Discussion:
+def read(file: str | Path | None = None) -> Discussion:
     """A discussion as it stands."""
-    return DiscussionFile(file).read().plain
+    return DiscussionFile(file).read()
+
+
+def _deadline(timeout: float | None) -> float:
+    return time.monotonic() + (math.inf if timeout is None else timeout)
+
+
+def _seconds_until(deadline: float) -> float | None:
+    return None if deadline == math.inf else deadline - time.monotonic()
+
+
+def _is_taken(d: Snapshot, name: str) -> bool:
+    return bool(names.find(name, d.seats)) or not order.owes_intro(d, name)
+
+
+def _refuse_a_taken_name(d: Snapshot, name: str) -> None:
+    if not d.is_unstarted and not d.over and _is_taken(d, name):
+        numbered = (f"{name}-{number}" for number in count(2))
+        raise NameTaken(name, next(other for other in numbered if not _is_taken(d, other)), d.topic)
+
+
+def _refuse_anothers_name(d: Snapshot, name: str) -> None:
+    if d.settings.seat(name) != EXTERNAL:
+        _refuse_a_taken_name(d, name)

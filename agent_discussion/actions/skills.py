@@ -8,15 +8,17 @@ from pathlib import Path
 from .. import drivers
 from ..drivers.facts import Kind
 from ..errors import InputError
-from ..storage.side import explained
+from ..storage import explained
 
-_STAMP = re.compile(r"\n<!-- agent-discussion install-skills: (\w+) -->\n*\Z")
+_STAMP = "\n<!-- agent-discussion install-skills: {} -->\n"
+_STAMP_AT_THE_END = re.compile(_STAMP.format(r"(\w+)") + r"*\Z")
 
 
 def _source() -> Path:
     """In a wheel the skills are inside the package; in a checkout they are where they are written."""
     package = Path(__file__).parent.parent
-    return shipped if (shipped := package / "skill_files").is_dir() else package.parent / "protocol" / "skills"
+    shipped = package / "skill_files"
+    return shipped if shipped.is_dir() else package.parent / "protocol" / "skills"
 
 
 def _fingerprint(text: str) -> str:
@@ -26,7 +28,8 @@ def _fingerprint(text: str) -> str:
 def install(hosts: Sequence[str], *, user: bool) -> Iterator[str]:
     """Says what it does. Each copy ends with its own fingerprint, by which an older release is told from an edit."""
     makers = drivers.ranked(Kind.MAKER)
-    if unknown := [host for host in hosts if host.lower() not in makers]:
+    unknown = [host for host in hosts if host.lower() not in makers]
+    if unknown:
         raise InputError(f"There is no host called {unknown[0]!r}. The hosts are: {', '.join(makers)}.")
     chosen = [host.lower() for host in hosts] or [name for name in makers if drivers.load(name).is_installed()]
     if not chosen:
@@ -40,15 +43,13 @@ def _copy(text: str, target: Path) -> str:
     with explained(target):
         if target.exists() or target.is_symlink():
             present = target.read_text("utf-8-sig", "replace")
-            stamp = _STAMP.search(present)
+            stamp = _STAMP_AT_THE_END.search(present)
             body = present[: stamp.start()] if stamp else present
             if body == text:
                 return f"Up to date: {target}"
             if not stamp or stamp[1] != _fingerprint(body):
                 return f"Left alone, because it was changed: {target} (delete it to get this version)"
         target.parent.mkdir(parents=True, exist_ok=True)
-        stamped = (
-            f"\n<!-- agent-discussion install-skills: {_fingerprint(text)} -->\n" if target.suffix == ".md" else ""
-        )
-        target.write_text(text + stamped, "utf-8", newline="\n")
+        last_line = _STAMP.format(_fingerprint(text)) if target.suffix == ".md" else ""
+        target.write_text(text + last_line, "utf-8", newline="\n")
     return f"Wrote {target}"

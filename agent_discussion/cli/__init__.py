@@ -1,4 +1,9 @@
-"""The command line. Commands are thin, and only the module of the one that is called is loaded."""
+"""The command line: it reads flags, calls the library, and prints. Only the module of the command in hand is loaded.
+
+`run` is the program with no command, and `attend` gives it a view and ends it at a signal. `take_part` has an open
+agent's commands, `steer` a person's, `report` those that only read, and `setup` those that get a machine ready.
+`flags` and `options` declare what several commands share, and `streams` looks after standard input and output.
+"""
 
 import errno
 import gc
@@ -7,13 +12,16 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import Any
 
 import typer
 
 from ..errors import DiscussionError
+from .streams import Output, tell
 
 _COMMANDS = {
-    "join": "take_part.join",
+    "follow-up": "run.follow_up",
+    "join": "join.join",
     "wait": "take_part.wait",
     "say": "take_part.say",
     "note": "steer.note",
@@ -21,6 +29,7 @@ _COMMANDS = {
     "stop": "steer.stop",
     "reopen": "steer.reopen",
     "roundtable": "roundtable.roundtable",
+    "reconcile": "reconcile.reconcile",
     "doctor": "setup.doctor",
     "install-skills": "setup.install_skills",
     "status": "report.status",
@@ -28,22 +37,25 @@ _COMMANDS = {
     "watch": "report.watch",
     "export": "report.export",
 }
+OVER = 1
 INTERRUPTED = 130
+CLOSED_PIPE = 141
 
 
 def build(words: Sequence[str] = ("--help",)) -> typer.Typer:
     """As much of the program as this command line needs."""
-    called = words[0] if words and words[0] in _COMMANDS else None
-    # Help, completion and mistakes need to know every command; a plain run needs none.
-    is_run = bool(words) and words[0].startswith("-") and not {"--help", *_COMMANDS}.intersection(words)
-    app = typer.Typer(pretty_exceptions_enable=False, add_completion=not called, rich_markup_mode="markdown")
-    if called:
+    if words and words[0] in _COMMANDS:
+        app = typer.Typer(pretty_exceptions_enable=False, add_completion=False, rich_markup_mode="markdown")
         app.callback()(lambda: None)
-    else:
-        app.callback(invoke_without_command=True)(import_module(f"{__name__}.run").run)
-    for name in [called] if called else [] if is_run else _COMMANDS:
-        module, function = _COMMANDS[name].split(".")
-        app.command(name)(getattr(import_module(f"{__name__}.{module}"), function))
+        app.command(words[0])(_load(_COMMANDS[words[0]]))
+        return app
+    app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode="markdown")
+    app.callback(invoke_without_command=True)(_load("run.run"))
+    # Help, completion and mistakes need to know every command. A plain run needs none.
+    is_plain_run = bool(words) and words[0].startswith("-") and not {"--help", *_COMMANDS}.intersection(words)
+    if not is_plain_run:
+        for name, place in _COMMANDS.items():
+            app.command(name)(_load(place))
     return app
 
 
@@ -56,29 +68,68 @@ def stop_signals() -> list[signal.Signals]:
 
 def main() -> None:
     gc.set_threshold(50_000)  # importing makes many objects, and none is garbage
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    output = Output()
     for number in stop_signals():
         signal.signal(number, signal.default_int_handler)
-    code = 0
+    code = DiscussionError.exit_code
     try:
-        build(sys.argv[1:])(prog_name="agent-discussion")
-    except SystemExit as stop:
-        code = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
-    except KeyboardInterrupt:
-        code = INTERRUPTED
-    except DiscussionError as error:
-        from ..views.plain import write
-
-        write(str(error), sys.stderr)
-        code = error.exit_code
-    except Exception:  # Python's own exit code, 1, would say that the discussion is over
-        sys.excepthook(*sys.exc_info())
-        code = DiscussionError.exit_code
-    try:
-        sys.stdout.flush()
-        sys.stderr.flush()
-    except OSError as error:
-        code = code or (DiscussionError.exit_code if error.errno == errno.ENOSPC else 0)
+        code = _exit_code(sys.argv[1:], output)
+        output.flush()
+        if output.failure and code in (0, OVER):
+            code = _lost_output(output.failure)
     finally:
         os._exit(code)  # tearing the interpreter down would take longer than most commands
+
+
+def _exit_code(words: list[str], output: Output) -> int:
+    try:
+        program = typer.main.get_command(build(words))
+        _show_no_type_after_switches(program)
+        # Given the words, typer does not expand `*` and `$NAME` in them, as it otherwise would on Windows.
+        program.main(_with_bare_diff_filled(words), prog_name="agent-discussion", windows_expand_args=False)
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except DiscussionError as error:
+        tell(str(error))
+        return error.exit_code
+    except Exception as error:
+        if error is output.failure:
+            return 0  # main reports it
+        sys.excepthook(*sys.exc_info())
+        return DiscussionError.exit_code  # Python's own exit code, 1, would say that the discussion is over
+    return 0
+
+
+def _lost_output(failure: OSError) -> int:
+    if failure.errno == errno.EPIPE:  # as after `| head`, where a message would only be noise
+        return CLOSED_PIPE
+    tell(f"The output could not be written: {failure.strerror}.")
+    return DiscussionError.exit_code
+
+
+def _load(place: str) -> Any:
+    module, function = place.split(".")
+    return getattr(import_module(f"{__name__}.{module}"), function)
+
+
+def _show_no_type_after_switches(command: Any) -> None:
+    """typer's help would put `<bool>` after each, as if it took a value."""
+    for parameter in command.params:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for subcommand in getattr(command, "commands", {}).values():
+        _show_no_type_after_switches(subcommand)
+
+
+def _with_bare_diff_filled(words: list[str]) -> list[str]:
+    """typer has no flag whose value may be left out, so a --diff with none is given an empty one."""
+    filled = list(words)
+    for index, word in enumerate(words):
+        if word == "--":
+            break
+        is_last = index + 1 == len(words)
+        if word == "--diff" and (is_last or words[index + 1].startswith("-")):
+            filled[index] = "--diff="
+    return filled

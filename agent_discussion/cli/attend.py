@@ -1,58 +1,171 @@
-"""What surrounds a run: the topic, the choice of seats and of view, signals, and the last words."""
+"""What surrounds a run in the terminal: the view, the signals that stop it, and the last words."""
 
 import asyncio
 import contextlib
 import os
-import shlex
-import signal
 import sys
 from collections.abc import Callable, Coroutine
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..actions.discussion_file import command
-from ..discussion import order
+from .. import shell
 from ..errors import DiscussionError, InputError, StorageError
-from ..events import Event, Listener
-from ..format.model import EXTERNAL, Discussion
+from ..format.model import Discussion
+from ..project import piped
 from ..project.masks import Masks
-from ..runner import run as session
-from ..runner import seats as seating
+from ..runner import advice, sandbox
 from ..runner.budget import BudgetSpent
-from ..runner.live_file import LiveFile, together
+from ..runner.choosing import Person
 from ..runner.options import Options
+from ..runner.run import watch
+from ..runner.signals import cancel_at
 from ..runner.speaker import SeatFailed
 from ..storage import Store
 from ..views import summary
 from ..views.base import View
 from ..views.json_lines import JsonLines
 from ..views.plain import Plain, write
-from . import INTERRUPTED, choice, stop_signals
-from .options import is_terminal, store_for
+from . import INTERRUPTED, OVER, stop_signals
+from .streams import is_background_job, is_terminal, tell
 
 T = TypeVar("T")
 
 
-class Interrupted(Exception):
-    pass
+class _Interrupted(Exception):
+    """The user, or a signal, stopped the run."""
+
+
+def attend(
+    store: Store,
+    job: Callable[[View], Coroutine[Any, Any, Discussion]],
+    *,
+    as_json: bool,
+    resume_words: Callable[[], list[str]] | None = None,
+    ways_on: Callable[[], list[str]] | None = None,
+) -> int:
+    """Give `job` the view that suits the output, run it, say the last words, and give the exit code.
+
+    `resume_words` gives the arguments that resume it, and `ways_on` what to suggest once a discussion is over.
+    """
+    sandbox.require_event_loop()
+    view = _view(store, as_json)
+    code, fault, resume = DiscussionError.exit_code, None, None
+    resume_words = resume_words or partial(same_words, store)
+    ways_on = ways_on or partial(advice.ways_after_the_end, store)
+    # Under --json, whatever is meant for a person, a question included, goes to standard error.
+    with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+        try:
+            d = _until_signalled(job(view), store)
+        except _Interrupted:
+            code, resume = INTERRUPTED, _pasteable(resume_words())
+            tell(f"\nStopped. To resume: {resume}")
+        except BudgetSpent as error:
+            code, fault, resume = error.exit_code, str(error), _pasteable(_with_open_budget(resume_words()))
+            tell(f"{error}\nTo resume: {resume}")
+        except (SeatFailed, StorageError) as error:
+            code, fault, resume = error.exit_code, str(error), _pasteable(resume_words())
+            tell(f"{error}\nTo resume: {resume}")
+            if isinstance(error, SeatFailed):
+                _tell_ways_past(store, error.name)
+        except DiscussionError as error:
+            code, fault = error.exit_code, str(error)
+            raise
+        except Exception as error:
+            fault = str(error)
+            raise
+        else:
+            code = 0 if d.state == "agreed" else OVER
+            view.conclude(d)
+            write(f"The record is {store.name}.")
+            if d.over and d.kind == "discussion":
+                write(_masked("\n".join(ways_on())))
+        finally:
+            for name, usage in view.usage.items():
+                write(f"{name}: {summary.spent(usage)}")
+            view.close(code, fault, resume)
+    return code
+
+
+def follow(store: Store, *, as_json: bool) -> int:
+    """What `watch` does."""
+    return attend(store, lambda view: view.during(partial(watch, store, view)), as_json=as_json)
+
+
+def watched(options: Options, view: View) -> Options:
+    """The options, with this view as the one who is told and asked."""
+    return options.model_copy(
+        update={"on_event": view, "ask": view.ask, "wait_for_answers": getattr(view, "wait_for_answers", None)}
+    )
+
+
+def person() -> Person | None:
+    """Whoever is at the terminal, if there is one."""
+    if not is_terminal():
+        return None
+    from ..views import questions
+
+    return questions
+
+
+def names_a_file(words: list[str]) -> bool:
+    return any(word.startswith(("--file", "-f")) for word in words)
+
+
+def same_words(store: Store) -> list[str]:
+    """The command that was typed resumes, because the file is the whole state."""
+    words = typed_words(store)
+    return words if names_a_file(words) else [*words, "--file", store.name]
+
+
+def typed_words(store: Store) -> list[str]:
+    """The arguments that were typed. A pipe cannot be read again, so its saved copy is named in its place."""
+    try:
+        copies = [pattern for pattern in store.read().settings.context if piped.is_copy(pattern)]
+    except DiscussionError:
+        copies = []
+    words: list[str] = []
+    for word in sys.argv[1:]:
+        if copies and word.startswith("--context=") and piped.is_piped(word.removeprefix("--context=")):
+            word = f"--context={copies.pop(0)}"
+        elif copies and words[-1:] == ["--context"] and piped.is_piped(word):
+            word = copies.pop(0)
+        words.append(word)
+    return words
+
+
+def _with_open_budget(words: list[str]) -> list[str]:
+    """The old figure would only stop it again."""
+    others = [word for word in words if not word.startswith("--budget=")]
+    while "--budget" in others:
+        at = others.index("--budget")
+        del others[at : at + 2]
+    return [*others, "--budget", "USD"]
+
+
+def _pasteable(words: list[str]) -> str:
+    return _masked(shell.join(["agent-discussion", *words]))
+
+
+def _masked(text: str) -> str:
+    return Masks.of(Path.cwd()).apply(text)
+
+
+def _view(store: Store, as_json: bool) -> View:
+    if as_json:
+        return JsonLines(sys.stdout)
+    if not is_terminal() or os.environ.get("TERM") in ("dumb", "unknown") or is_background_job():
+        return Plain()
+    from ..views.live import Live
+
+    return Live(store)
 
 
 def _until_signalled(work: Coroutine[Any, Any, T], store: Store) -> T:
-    """Ctrl-C, SIGTERM or a closed terminal cancels `work`, which ends its children, and raises `Interrupted`."""
+    """Ctrl-C, SIGTERM or a closed terminal cancels `work`, which ends its children, and raises `_Interrupted`."""
 
     async def guarded() -> T:
-        loop, task = asyncio.get_running_loop(), asyncio.current_task()
-
-        def cancel(*_: object) -> None:
-            if task and not task.cancelling():
-                loop.call_soon_threadsafe(task.cancel)
-
-        for number in stop_signals():
-            try:
-                loop.add_signal_handler(number, cancel)
-            except NotImplementedError:  # Windows
-                signal.signal(number, cancel)
+        cancel_at(stop_signals())
         with store:
             return await work
 
@@ -64,151 +177,10 @@ def _until_signalled(work: Coroutine[Any, Any, T], store: Store) -> T:
             raise
         return asyncio.run(guarded())
     except (asyncio.CancelledError, EOFError, KeyboardInterrupt):
-        raise Interrupted from None
+        raise _Interrupted from None
 
 
-def _same_command(store: Store) -> str:
-    """The command that was typed resumes, because the file is the whole state."""
-    typed = sys.argv[1:]
-    named = any(word.startswith(("--file", "-f")) for word in typed)
-    return Masks.of(Path.cwd()).apply(shlex.join(["agent-discussion", *typed, *([] if named else store.arguments[:2])]))
-
-
-def attend(store: Store, job: Callable[[View], Coroutine[Any, Any, Discussion]], *, as_json: bool) -> int:
-    """Give `job` the view that suits the output, run it, say the last words, and give the exit code."""
-    view = _view(store, as_json)
-    code, fault, resume = DiscussionError.exit_code, None, None
-    # Under --json, whatever is meant for a person, a question included, goes to standard error.
-    with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
-        try:
-            d = _until_signalled(job(view), store)
-        except Interrupted:
-            code, resume = INTERRUPTED, _same_command(store)
-            write(f"\nStopped. To resume: {resume}", sys.stderr)
-        except (SeatFailed, StorageError, BudgetSpent) as error:
-            code, fault, resume = error.exit_code, str(error), _same_command(store)
-            write(f"{error}\nTo resume: {resume}", sys.stderr)
-            if isinstance(error, SeatFailed):
-                _other_ways(store, error.name)
-        except Exception as error:
-            code, fault = error.exit_code if isinstance(error, DiscussionError) else code, str(error)
-            raise
-        else:
-            code = 0 if d.state == "agreed" else 1
-            view.conclude(d)
-            write(f"The record is {store.name}.")
-            if d.over and d.kind == "discussion":
-                write(f"To carry on: {command(store, 'reopen', 'A NOTE')}")
-        finally:
-            for name, usage in view.usage.items():
-                write(f"{name}: {summary.spent(usage)}")
-            view.close(code, fault, resume)
-    return code
-
-
-def _view(store: Store, as_json: bool) -> View:
-    if as_json:
-        return JsonLines(sys.stdout)
-    if not is_terminal() or os.environ.get("TERM") in ("dumb", "unknown") or _in_background():
-        return Plain()
-    from ..views.live import Live
-
-    return Live(store)
-
-
-def _in_background() -> bool:
-    """A shell suspends a background job that takes the keyboard."""
-    try:
-        return sys.platform != "win32" and os.tcgetpgrp(sys.stdin.fileno()) != os.getpgrp()
-    except OSError:  # a terminal that is not ours
-        return False
-
-
-def _other_ways(store: Store, name: str) -> None:
+def _tell_ways_past(store: Store, name: str) -> None:
     with contextlib.suppress(InputError, StorageError):
-        if (d := store.read()).kind == "roundtable" or not d.topic:
-            return
-        write(f"To give it another driver: {command(store, '--agent', f'{name}=DRIVER')}", sys.stderr)
-        once = "" if len(d.participants) > 2 else ", once a third has joined"
-        write(f"To drop it{once}: {command(store, 'drop', name)}", sys.stderr)
-
-
-def follow(store: Store, *, as_json: bool) -> int:
-    async def until_over(view: View) -> Discussion:
-        room = LiveFile(store, view)
-
-        async def over() -> None:
-            # A by-hand writer may set the status a moment before it adds the marker that says how it ended.
-            while not (d := room.discussion).over or (
-                order.awaits_marker(d) and store.quiet_for() < order.MARKER_GRACE
-            ):
-                await room.wait(1.0 if d.over else None)
-
-        if not room.discussion.topic:
-            view(Event("notice", text=f"Waiting for {store.name} to appear."))
-        await together([over()], [room.follow()])
-        return room.discussion
-
-    return attend(store, lambda view: view.during(partial(until_over, view)), as_json=as_json)
-
-
-def discuss(
-    file: str | None,
-    remote: str | None,
-    agents: list[str],
-    topic: str | None,
-    options: Options,
-    *,
-    yes: bool,
-    as_json: bool,
-) -> int:
-    wanted = seating.parse(agents)
-    store = store_for(file, remote, topic)
-    return attend(store, partial(_discuss, store, wanted, topic, options, yes=yes), as_json=as_json)
-
-
-async def _discuss(
-    store: Store, wanted: list[seating.Seat], topic: str | None, options: Options, view: View, *, yes: bool
-) -> Discussion:
-    if not store.read().over:
-        wanted = await choice.with_drivers(wanted, store.read())
-    if not topic and not store.read().topic:
-        topic = await _topic(store, view)
-    d = store.read()
-    if not wanted and not d.over and (topic or d.is_unstarted) and set(d.seats.values()) <= {EXTERNAL}:
-        wanted = await choice.best_found(view, yes=yes)
-        wanted *= 2 if len(wanted) == 1 else 1
-    options = options.model_copy(update={"on_event": view, "ask": view.ask})
-
-    async def hold() -> Discussion:
-        nonlocal options
-        d = await session.hold_seats(store, wanted, topic, options)
-        # If it is reopened, that sets a new limit, and what has been spent stays spent.
-        options = options.model_copy(update={"rounds": None})
-        return d
-
-    return await view.during(hold)
-
-
-async def _topic(store: Store, emit: Listener) -> str | None:
-    """Typed here, or None once someone else has started the discussion."""
-    if not is_terminal():
-        emit(Event("notice", text=f"Waiting for {store.name} to appear. To start it from here, give --topic."))
-        await session.until_started(store)
-        return None
-    from ..views.questions import ask
-
-    async def typed() -> str:
-        while not (answer := await ask("Topic: ")):
-            pass
-        return answer
-
-    write(f"Type the question to decide. If another terminal starts {store.name} first, this one joins it.")
-    typing, started = asyncio.create_task(typed()), asyncio.create_task(session.until_started(store))
-    try:
-        await asyncio.wait([typing, started], return_when=asyncio.FIRST_COMPLETED)
-        return typing.result() if typing.done() else started.result()
-    finally:
-        typing.cancel()
-        started.cancel()
-        await asyncio.wait([typing, started])
+        for way in advice.ways_past_a_failure(store, name):
+            tell(way)

@@ -13,10 +13,10 @@ from ..actions.discussion_file import DiscussionFile
 from ..discussion.parser import parse
 from ..errors import InputError, NotADiscussion, StorageError
 from ..format.model import MAX_FILE_BYTES, Discussion
-from ..storage import DEFAULT_FILE, ROUNDTABLE_FILE, Store
+from ..storage import Store
 from ..views import summary
 from ..views.plain import write
-from .options import File, Remote, store_for
+from .options import ANY_KIND, File, Remote, store_for
 
 
 class Format(StrEnum):
@@ -34,7 +34,7 @@ def status(
     Example: `agent-discussion status --json | jq .positions`
     """
     with DiscussionFile(_store(file, remote)) as discussion:
-        d = discussion.read().plain
+        d = discussion.read()
     if as_json:
         write(summary.as_json(summary.status(d).model_dump()))
         return
@@ -75,7 +75,7 @@ def export(
     Example: `agent-discussion export --format html --output queue.html`
     """
     with DiscussionFile(_store(file, remote)) as discussion:
-        d = discussion.read().plain
+        d = discussion.read()
     if kind is Format.HTML or (kind is None and output and output.suffix.lower() in (".html", ".htm")):
         from ..views.page import render
     else:
@@ -118,8 +118,7 @@ def list_folder(
 
 
 def _store(file: str | None, remote: str | None) -> Store:
-    only_roundtable = remote is None and not os.path.exists(DEFAULT_FILE) and os.path.exists(ROUNDTABLE_FILE)
-    return store_for(file, remote, default=ROUNDTABLE_FILE if only_roundtable else DEFAULT_FILE)
+    return store_for(file, remote, kinds=ANY_KIND, writes=False)
 
 
 def _discussion_in(path: Path) -> Discussion | None:

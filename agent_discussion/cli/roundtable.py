@@ -4,14 +4,15 @@ from typing import Annotated
 
 import typer
 
-from ..format.model import SEAT_TIMEOUT, Discussion
-from ..storage import ROUNDTABLE_FILE
+from ..format.model import Discussion
 from ..views.base import View
-from .options import Remote, store_for
-from .run import Budget, Context, Exclude, Json, SeatTimeout, Tools, Web, Yes, access
+from .flags import SeatFlags, expands_flags
+from .options import File, Json, Remote, store_for
 
 
+@expands_flags
 def roundtable(
+    flags: SeatFlags,
     motion: Annotated[str | None, typer.Argument(help="The decision to test. Leave it out to resume.")] = None,
     agent: Annotated[
         list[str] | None, typer.Option("--agent", "-a", metavar="DRIVER[:ARG]", help="Seats are spread over these.")
@@ -25,41 +26,32 @@ def roundtable(
     ] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Use the motion and the files as they are.")] = False,
     quick: Annotated[bool, typer.Option("--quick", help="Skip the cross-review.")] = False,
-    file: Annotated[str | None, typer.Option("--file", "-f", metavar="PATH", help="Default: roundtable.md")] = None,
+    file: File = None,
     remote: Remote = None,
-    context: Context = None,
-    exclude: Exclude = None,
-    tools: Tools = None,
-    web: Web = False,
-    seat_timeout: SeatTimeout = SEAT_TIMEOUT,
-    budget: Budget = None,
-    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Test a motion with opposed seats, in two rounds at most, and keep the dissent.
 
     Example: `agent-discussion roundtable "We should move the queue to Postgres" --context 'docs/*.md'`
     """
-    from dataclasses import replace
-
     from ..roundtable.agenda import Agenda
-    from ..roundtable.run import convene
+    from ..roundtable.run import convene, settled
     from ..runner.options import Options
-    from . import choice
-    from .attend import attend
+    from .attend import attend, person, watched
 
     agenda = Agenda.of(motion, agent or [], chair, seat or [], audience=table, exact=exact, quick=quick)
-    store = store_for(file, remote, motion, ROUNDTABLE_FILE)
-    options = access(context, exclude, tools, web, seat_timeout, budget)
+    given = Options.checked(**flags.given())
+    store = store_for(file, remote, topic=motion, kinds=("roundtable",))
 
     async def sit(view: View) -> Discussion:
-        find = motion and not agenda.agents and not store.read().seats
-        agents = await choice.best_found(view, yes=yes) if find else agenda.agents
+        with_agents, options = await settled(store, agenda, watched(given, view), person())
+        if not any(
+            "human" in (each.driver, each.name) for each in (*with_agents.agents, *filter(None, [agenda.chair]))
+        ):
+            flags.notice_unread_input()
 
         async def hold() -> Discussion:
-            await convene(
-                store, replace(agenda, agents=agents), Options.checked(**options, on_event=view, ask=view.ask)
-            )
+            await convene(store, with_agents, options)
             return store.read()
 
         return await view.during(hold)

@@ -1,4 +1,4 @@
-"""The run: `agent-discussion` with no command."""
+"""The run, which is `agent-discussion` with no command, and `follow-up`, which is a run that follows another."""
 
 from typing import Annotated
 
@@ -6,60 +6,33 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from ..format.model import SEAT_TIMEOUT
-from .options import File, Remote, Topic
+from .flags import DiscussionFlags, expands_flags
+from .options import File, Json, Remote, Topic, store_for
 
-_ACCESS = "What seats may see and spend"
 Agents = Annotated[
     list[str] | None,
     typer.Option("--agent", "-a", metavar="NAME[=DRIVER[:ARG]]", help="A seat to run. Repeat it for more."),
 ]
-Context = Annotated[
-    list[str] | None, typer.Option(metavar="GLOB", help="Files to put before every seat.", rich_help_panel=_ACCESS)
-]
-Exclude = Annotated[
-    list[str] | None, typer.Option(metavar="GLOB", help="More files to keep from seats.", rich_help_panel=_ACCESS)
-]
-Tools = Annotated[
-    bool | None, typer.Option("--tools/--no-tools", help="Whether seats may read the project.", rich_help_panel=_ACCESS)
-]
-Web = Annotated[bool, typer.Option("--web", help="Let the seats that can, search the web.", rich_help_panel=_ACCESS)]
-SeatTimeout = Annotated[
-    float,
-    typer.Option(metavar="SECONDS", min=0.01, help="End a seat that is silent this long.", rich_help_panel=_ACCESS),
-]
-Budget = Annotated[
-    float | None,
-    typer.Option(metavar="USD", min=0, help="Pause once this run has cost so much.", rich_help_panel=_ACCESS),
-]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Seat the agents that are found, without asking.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON event a line.")]
 
 
-def _version(asked: bool) -> None:
+def _print_version(asked: bool) -> None:
     if asked:
         print(f"agent-discussion {__version__}")
         raise typer.Exit
 
 
+@expands_flags
 def run(
     invocation: typer.Context,
+    flags: DiscussionFlags,
     agent: Agents = None,
     topic: Topic = None,
     file: File = None,
     remote: Remote = None,
-    rounds: Annotated[int | None, typer.Option(metavar="N", help="The last round. Default: 12")] = None,
-    words: Annotated[int | None, typer.Option(metavar="N", help="The length of a message. Default: 150")] = None,
-    perspective: Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="A seat's starting side.")] = None,
-    context: Context = None,
-    exclude: Exclude = None,
-    tools: Tools = None,
-    web: Web = False,
-    seat_timeout: SeatTimeout = SEAT_TIMEOUT,
-    budget: Budget = None,
-    yes: Yes = False,
     as_json: Json = False,
-    version: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Print it.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
 ) -> None:
     """AI coding agents argue a question to a decision, through one Markdown file.
 
@@ -67,41 +40,37 @@ def run(
 
     Seat the agents that you have: `agent-discussion --topic "Should we split the billing module?"`
 
+    Improve a plan: `agent-discussion --document plan.md --topic "Make this plan safe to build"`
+
     One seat in each of two terminals: `agent-discussion --agent claude --file discussion.md`
 
     Resume: `agent-discussion`
     """
-    if name := invocation.invoked_subcommand:
-        raise InputError(f"Options go after the command: agent-discussion {name} --help")
-    from ..runner.options import Options
-    from .attend import discuss
+    if invocation.invoked_subcommand:
+        raise InputError(f"Options go after the command: agent-discussion {invocation.invoked_subcommand} --help")
+    from .discussing import Discussing
 
-    perspectives = dict(map(_pair, perspective or []))
-    shared = access(context, exclude, tools, web, seat_timeout, budget)
-    options = Options.checked(rounds=rounds, words=words, perspectives=perspectives, **shared)
-    raise typer.Exit(discuss(file, remote, agent or [], topic, options, yes=yes, as_json=as_json))
+    raise typer.Exit(Discussing(flags, agent or [], topic, file, remote).attend(as_json=as_json))
 
 
-def access(
-    context: list[str] | None,
-    exclude: list[str] | None,
-    tools: bool | None,
-    web: bool,
-    timeout: float,
-    budget: float | None,
-) -> dict[str, object]:
-    return {
-        "context": context or [],
-        "exclude": exclude or [],
-        "tools": tools,
-        "web": web,
-        "seat_timeout": timeout,
-        "budget": budget,
-    }
+@expands_flags
+def follow_up(
+    question: Annotated[str, typer.Argument(metavar="QUESTION", help="What to decide next.")],
+    flags: DiscussionFlags,
+    agent: Agents = None,
+    file: Annotated[
+        str | None, typer.Option("--file", "-f", metavar="PATH", help="The finished discussion. Default: the latest.")
+    ] = None,
+    remote: Remote = None,
+    as_json: Json = False,
+) -> None:
+    """Start a new discussion that is given the result of a finished one, with the same seats.
 
+    Example: `agent-discussion follow-up "How do we move the existing jobs?"`
+    """
+    from .discussing import Discussing
 
-def _pair(perspective: str) -> tuple[str, str]:
-    name, _, text = perspective.partition("=")
-    if not text.strip():
-        raise InputError("--perspective takes NAME=TEXT, such as: --perspective 'codex=Argue for Postgres.'")
-    return name.strip(), text
+    with store_for(file or flags.follows, remote, writes=False) as earlier:
+        earlier.read()  # which fetches it, if it is on a remote
+        flags.follows = earlier.name
+    raise typer.Exit(Discussing(flags, agent or [], question, None, remote).attend(as_json=as_json, is_follow_up=True))

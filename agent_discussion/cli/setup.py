@@ -1,32 +1,28 @@
 """Commands that get a machine ready."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..views.plain import write
 
+if TYPE_CHECKING:
+    from ..drivers.base import Probe
+
+_LOGINS = {True: "logged in", False: "not logged in", None: None}
+
 
 def doctor() -> None:
-    """List each driver: found or not, its version and login, and the fix. Calls no model."""
-    import asyncio
-
+    """List each driver with its version, its login and any fix, and the saved set-ups in force. Calls no model."""
     from .. import drivers
-    from .choice import probe
+    from ..runner.choosing import probe_all
 
-    for name, found in asyncio.run(probe(drivers.ranked())).items():
-        login = {True: "logged in", False: "not logged in", None: None}[found.logged_in] if found.found else None
-        facts = [
-            "found" if found.found else "not found",
-            found.version,
-            login,
-            found.model,
-            found.billing,
-            found.obstacle,
-        ]
-        write(f"{name:<12} {', '.join(filter(None, facts))}")
-        if found.fix:
-            write(f"{'':<12} Fix: {found.fix}")
+    for name, probe in probe_all(drivers.ranked(), Path.cwd()).items():
+        write(f"{name:<12} {_described(probe)}")
+        if probe.fix:
+            write(f"{'':<12} Fix: {probe.fix}")
+    _show_saved_setups()
 
 
 def install_skills(
@@ -38,3 +34,35 @@ def install_skills(
 
     for line in skills.install(host or [], user=user):
         write(line)
+
+
+def _described(probe: "Probe") -> str:
+    if not probe.found:
+        return "not found"
+    facts = ["found", probe.version, _LOGINS[probe.logged_in], probe.model, probe.billing]
+    described = ", ".join(filter(None, facts))
+    return described if probe.usable else f"{described}. It cannot be seated, because {probe.cause}."
+
+
+def _show_saved_setups() -> None:
+    from ..runner import panels
+    from ..runner.setups import FILE_NAME, SavedSetups, users_endpoints, users_file
+
+    saved = SavedSetups.of(Path.cwd())
+    if not saved.files:
+        write(f"\nNo set-up is saved. It would be in {saved.root / FILE_NAME} or {users_file()}.")
+        return
+    write("\nSaved set-ups:")
+    for file in saved.files:
+        write(f"  {'your own' if file.is_users_own else 'the project'}: {file.path}")
+    for name, panel in panels.in_force(saved).items():
+        whose = "your own" if panel.file.is_users_own else "the project's"
+        unconfirmed = ", not confirmed yet" if panel.agents and not panel.is_confirmed() else ""
+        write(f"  panel {name} ({whose}{unconfirmed}): {panel.described()}")
+    for name, endpoint in users_endpoints().items():
+        key = f"the key in {endpoint.key_variable}" if endpoint.key_variable else "no key"
+        write(f"  endpoint {name}: {endpoint.url}, with {key}")
+    if saved.exclude:
+        write(f"  exclude: {', '.join(saved.exclude)}")
+    if saved.folder:
+        write(f"  folder: {saved.folder}")

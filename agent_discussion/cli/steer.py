@@ -4,53 +4,60 @@ from typing import Annotated
 
 import typer
 
-from ..actions.discussion_file import DiscussionFile, command
-from ..views import summary
+from ..actions.discussion_file import DiscussionFile
+from ..discussion import result
+from ..runner.advice import command
 from ..views.plain import write
-from .options import File, Remote, store_for
+from .options import File, Remote
+from .streams import notice_unread_input, tell
 
 
 def note(
-    text: Annotated[str, typer.Argument(help="What everyone must take into account.")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What everyone must take into account.")],
     to: Annotated[str | None, typer.Option(metavar="NAME", help="Also give this participant the turn.")] = None,
     file: File = None,
     remote: Remote = None,
 ) -> None:
-    """Add a binding Note, without taking a turn.
+    """Add a binding Note, or answer a question, without taking a turn.
 
     Example: `agent-discussion note "We cannot run a second server."`
     """
-    with DiscussionFile(store_for(file, remote)) as discussion:
+    notice_unread_input("A Note is only the text that is given as its argument.")
+    with DiscussionFile(file, remote=remote, notice=tell) as discussion:
         d = discussion.note(text, to=to)
-        again = f"The discussion is over, and stays so until: {command(discussion.store, 'reopen')}"
-        write(f"Noted. {again if d.over else summary.waiting_for(d)}")
+        if d.over:
+            write(f"Noted. The discussion is over, and stays so until: {command(discussion.store, 'reopen')}")
+        else:
+            write(f"Noted. {result.waiting_for(d)}")
 
 
 def drop(
-    name: Annotated[str, typer.Argument(help="The participant.")], file: File = None, remote: Remote = None
-) -> None:
-    """Remove a participant. Two must remain, and the outcome names it."""
-    with DiscussionFile(store_for(file, remote)) as discussion:
-        write(f"Dropped {name}. {summary.waiting_for(discussion.drop(name))}")
-
-
-def stop(file: File = None, remote: Remote = None) -> None:
-    """Close the discussion without agreement."""
-    with DiscussionFile(store_for(file, remote)) as discussion:
-        write(summary.outcome(discussion.stop()))
-
-
-def reopen(
-    text: Annotated[str | None, typer.Argument(help="A Note to reopen it with.")] = None,
-    rounds: Annotated[int | None, typer.Option(metavar="N", help="How many more rounds. Default: 6")] = None,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The participant.")],
     file: File = None,
     remote: Remote = None,
 ) -> None:
-    """Bring a finished discussion back.
+    """Remove a participant. Two must remain, and the outcome names the one that was dropped."""
+    with DiscussionFile(file, remote=remote, notice=tell) as discussion:
+        write(f"Dropped {name}. {result.waiting_for(discussion.drop(name))}")
+
+
+def stop(file: File = None, remote: Remote = None) -> None:
+    """Close the discussion without agreement. Its seats end, in the background too."""
+    with DiscussionFile(file, remote=remote, notice=tell) as discussion:
+        write(result.outcome(discussion.stop()))
+
+
+def reopen(
+    text: Annotated[str | None, typer.Argument(metavar="TEXT", help="A Note to reopen it with.")] = None,
+    rounds: Annotated[int | None, typer.Option(metavar="N", help="How many more Rounds. Default: 6")] = None,
+    file: File = None,
+    remote: Remote = None,
+) -> None:
+    """Bring a finished discussion back. This voids its decision.
 
     Example: `agent-discussion reopen "Assume ten times the traffic."`
     """
-    with DiscussionFile(store_for(file, remote)) as discussion:
+    with DiscussionFile(file, remote=remote, notice=tell) as discussion:
         d = discussion.reopen(text, rounds=rounds)
-        write(f"Reopened, up to Round {d.limit}. {summary.waiting_for(d)}")
+        write(f"Reopened, up to Round {d.limit}. {result.waiting_for(d)}")
         write(f"To run its seats: {command(discussion.store)}")

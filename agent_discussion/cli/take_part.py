@@ -1,70 +1,75 @@
-"""The commands of an agent that is already open. Each ends by printing the exact command that comes next."""
+"""`wait` and `say`, for an agent that is already open. Each ends by printing the exact command that comes next."""
 
+import math
 import sys
 import time
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..actions.discussion_file import DiscussionFile, NameTaken, StillWaiting, command, silence_report
-from ..discussion import ending, open_agent, order, quoting, replies, rules
+from .. import shell
+from ..actions import text_copies
+from ..actions.background import BackgroundSeats
+from ..actions.discussion_file import DiscussionFile, StillWaiting
+from ..discussion import open_agent, order, quoting, replies, result, rules, sight
 from ..discussion.snapshot import Snapshot
-from ..errors import InputError, Refused, StorageError
+from ..errors import DiscussionError, InputError, Refused, StorageError
 from ..format import names
-from ..format.model import MAX_MESSAGE_BYTES
+from ..format.model import MAX_MESSAGE_BYTES, Message
+from ..format.words import count_words
 from ..project.decoding import read_text
-from ..views import summary
+from ..runner.advice import command, way_to_reopen
+from ..storage import Store, TimedOut
 from ..views.plain import write
-from .options import File, Name, Remote, Topic, is_terminal, store_for
+from . import OVER
+from .options import File, Name, Remote, store_for
+from .streams import is_terminal, notice_unread_input, tell
 
 HOST_PATIENCE = 100.0
 """Agents' hosts cut a command off after two minutes."""
-OVER = 1
 
 Timeout = Annotated[
     float | None,
     typer.Option(metavar="SECONDS", min=0, help="Exit 4 after this long. Default: 100, or no limit in a terminal."),
 ]
-Seen = Annotated[int | None, typer.Option(metavar="N", min=0, help="How many messages you have read, as we print it.")]
 
 
-def join(agent: Name, topic: Topic = None, timeout: Timeout = None, file: File = None, remote: Remote = None) -> None:
-    """Start or join a discussion as an interactive agent, then wait for your turn.
+class Deadline:
+    """When a command's --timeout runs out."""
 
-    Example: `agent-discussion join --agent claude --topic "Postgres or SQLite?"`
-    """
-    deadline = _deadline(timeout)
-    with DiscussionFile(store_for(file, remote, topic)) as discussion:
-        store = discussion.store
-        try:
-            d = discussion.join(agent, topic, timeout=deadline - time.monotonic())
-        except NameTaken as taken:
-            raise Refused(
-                f"{taken}\nIf that was you, carry on: {command(store, 'wait', '--agent', agent)}\n"
-                f"If not, join as another: {command(store, 'join', '--agent', taken.free)}"
-            ) from None
-        except StillWaiting as waiting:
-            write(f"{waiting} To go on waiting: {command(store, 'join', '--agent', agent)}")
-            raise typer.Exit(waiting.exit_code) from None
-        others = ", ".join(name for name in d.participants if not names.same(name, agent))
-        write(f"You are {agent} in {store.name}, with {others or 'nobody else yet'}.")
-        _wait(discussion, agent, deadline)
+    def __init__(self, timeout: float | None) -> None:
+        if timeout is None:
+            timeout = math.inf if is_terminal() else HOST_PATIENCE
+        if math.isnan(timeout):
+            raise InputError("--timeout takes a number of seconds, or inf.")
+        self._at = time.monotonic() + timeout
+
+    @property
+    def left(self) -> float:
+        return self._at - time.monotonic()
 
 
 def wait(agent: Name, timeout: Timeout = None, file: File = None, remote: Remote = None) -> None:
     """Block until your turn (exit 0) or the end (exit 1), and print what is new."""
-    with DiscussionFile(store_for(file, remote)) as discussion:
-        _wait(discussion, agent, _deadline(timeout), writes=False)
+    deadline = Deadline(timeout)
+    with DiscussionFile(file, remote=remote, notice=tell) as discussion:
+        wait_and_report(discussion, agent, deadline)
 
 
 def say(
     agent: Name,
-    text: Annotated[str | None, typer.Argument(help="The message. Default: standard input.")] = None,
+    message: Annotated[str | None, typer.Argument(metavar="MESSAGE", help="Default: standard input.")] = None,
     source: Annotated[str | None, typer.Option("--from", metavar="PATH", help="Read the message from a file.")] = None,
+    text_file: Annotated[
+        str | None, typer.Option("--text", metavar="FILE", help="The whole plan or other text that you propose.")
+    ] = None,
     propose: Annotated[str | None, typer.Option(metavar="SENTENCE", help="Back this proposal of yours.")] = None,
     accept: Annotated[int | None, typer.Option(metavar="N", min=0, help="Back what Round N backs.")] = None,
     deadlock: Annotated[bool, typer.Option("--deadlock", help="The last paragraph cannot be resolved.")] = False,
-    seen: Seen = None,
+    seen: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="How many messages you have read, as we print it.")
+    ] = None,
     then_wait: Annotated[bool, typer.Option("--wait", help="Then wait for your next turn.")] = False,
     timeout: Timeout = None,
     file: File = None,
@@ -73,83 +78,141 @@ def say(
     """Post your turn. The label, number and marker are worked out for you.
 
     Example: `agent-discussion say --agent claude --from reply.md --accept 2 --wait`
+
+    Example: `agent-discussion say --agent claude "Backups come first." --text plan.md --propose "Move in two steps."`
     """
-    deadline = _deadline(timeout)
-    with DiscussionFile(store_for(file, remote)) as discussion:
-        store, before = discussion.store, discussion.read()
-        message = _message(text, source)
+    deadline = Deadline(timeout)
+    store = store_for(file, remote, timeout=deadline.left)
+    with DiscussionFile(store, notice=tell) as discussion:
+        before = discussion.read()
+        text = _message(message, source)
+        proposed_text = None if text_file is None else _file_text("--text", text_file)
+        store.limit_waits(deadline.left)  # a person may have taken long to type
         try:
-            d = discussion.say(agent, message, propose=propose, accept=accept, deadlock=deadlock, seen=seen)
+            discussion.say(
+                agent, text, propose=propose, accept=accept, deadlock=deadlock, proposed_text=proposed_text, seen=seen
+            )
         except (Refused, StorageError) as error:
-            if isinstance(error, rules.UnseenNote):
-                write("".join(quoting.quoted(note, error.discussion.known_names) for note in error.notes).rstrip())
-                write(f"Once your text takes it into account: {_say_command(discussion, error.discussion, agent)}")
-            elif isinstance(error, Refused) and not store.read().over and not order.has_turn(store.read(), agent):
-                write(f"To wait for your turn: {command(store, 'wait', '--agent', agent)}")
-            write(f"{error} Nothing was posted.", sys.stderr)
-            if message.strip() and source is None:
-                kept = store.side.keep(f"unposted-{names.fold(agent)}.md", message.encode(errors="replace"))
-                write(f"Your text is kept, for --from: {kept}", sys.stderr)
+            _explain_refusal(store, agent, error)
+            if text.strip() and source in (None, "-"):
+                saved = store.sidecar.save(f"unposted-{names.fold(agent)}.md", text.encode(errors="replace"))
+                tell(f"Your text is kept, for --from: {saved}")
             raise typer.Exit(error.exit_code) from None
+        d = store.read()
         latest = d.last_spoke.get(names.fold(agent), -1)
         if latest >= len(before.messages):
-            posted = d.messages[latest]
-            undecided = posted.kind == "round" and not d.positions[posted.speaker]
-            fault = undecided and (
-                replies.unclear_line(posted.text, d) or replies.stance_fault(replies.Parts(posted.text), d)
-            )
-            write(f"Posted {posted.label}." + (f" It counts as undecided. {fault}" if fault else ""))
+            write(_receipt(d.messages[latest], d))
         elif before.over == d.over:
             write(f"This was posted already, as {d.messages[latest].label}.")
         if then_wait:
-            _wait(discussion, agent, deadline)
+            wait_and_report(discussion, agent, deadline)
+        elif d.over:
+            _report_the_end(store, d, agent)
         else:
-            write(summary.outcome(d) if d.over else f"Next: {command(store, 'wait', '--agent', agent)}")
+            write(f"Next: {command(store, 'wait', '--agent', agent)}")
 
 
-def _deadline(timeout: float | None) -> float:
-    return time.monotonic() + ((float("inf") if is_terminal() else HOST_PATIENCE) if timeout is None else timeout)
-
-
-def _message(text: str | None, source: str | None) -> str:
-    if text is not None and source is not None:
-        raise InputError("Give the text or --from, not both.")
-    if text not in (None, "-"):
-        return str(text)
-    if source in (None, "-"):
-        if is_terminal():
-            write("Type the message, then Ctrl-D.", sys.stderr)
-        return read_text(sys.stdin.buffer, "Standard input", 4 * MAX_MESSAGE_BYTES, rules.TOO_LONG) if sys.stdin else ""
+def wait_and_report(discussion: DiscussionFile, agent: str, deadline: Deadline) -> None:
     try:
-        with open(str(source), "rb") as stream:
-            return read_text(stream, str(source), 4 * MAX_MESSAGE_BYTES, rules.TOO_LONG)
-    except OSError as error:
-        raise InputError(f"--from {source} cannot be read: {error.strerror}.") from None
-
-
-def _say_command(discussion: DiscussionFile, d: Snapshot, agent: str) -> str:
-    return command(discussion.store, "say", "--agent", agent, "--seen", str(open_agent.seen_count(d, agent)), "--wait")
-
-
-def _wait(discussion: DiscussionFile, agent: str, deadline: float, *, writes: bool = True) -> None:
-    store = discussion.store
-    try:
-        d = discussion.wait(agent, timeout=deadline - time.monotonic())
+        d = discussion.await_turn(agent, timeout=deadline.left)
     except StillWaiting as waiting:
-        write(silence_report(store) or summary.waiting_for(store.read()))
-        write(f"To go on waiting: {command(store, 'wait', '--agent', agent)}")
+        write(f"{waiting}\nTo go on waiting: {command(discussion.store, 'wait', '--agent', agent)}")
         raise typer.Exit(waiting.exit_code) from None
-    if writes and ending.is_due(d) and order.has_turn(d, agent):
-        d = store.append(lambda d: rules.close(d, agent) if ending.is_due(d) else "")
-    if news := open_agent.news(d, agent):
+    store, news = discussion.store, open_agent.news(d, agent)
+    if news:
         write(news)
-    if d.over or names.find(agent, d.dropped):
-        write(f"{summary.outcome(d) if d.over else f'{agent} was dropped.'}\nThe record is {store.name}.")
-        if d.over and d.state != "agreed":
-            write(f"If the user wants to intervene: {command(store, 'reopen', 'THEIR NOTE')}")
+    if d.over:
+        _report_the_end(store, d, agent)
         raise typer.Exit(OVER)
-    if ending.is_due(d):
-        write(f"No further Round is allowed. Close it with: {_say_command(discussion, d, agent)} ''")
-        return
+    if names.find(agent, d.dropped):
+        write(f"{agent} was dropped.\nThe record is {store.name}.")
+        raise typer.Exit(OVER)
+    _report_questions(store, d, agent)
     write(f"Your turn. {open_agent.task(d, agent)}")
-    write(f"Post it, on standard input or with --from FILE: {_say_command(discussion, d, agent)}")
+    copy = text_copies.offer(store, d, agent)
+    if copy:
+        write(
+            f"To change the text of Round {copy.round}, edit this copy of it ({d.text_words} words at most), end with "
+            f"a Proposal line, and add to the command below: {shell.join(['--text', _short_path(copy.path)])}"
+        )
+    write(f"Post it, on standard input or with --from FILE: {_say_command(store, d, agent)}")
+
+
+def _report_questions(store: Store, d: Snapshot, agent: str) -> None:
+    asked = [question for question in sight.seen_by(d, agent).open_questions if not names.same(question.speaker, agent)]
+    if asked:
+        lines = "\n".join(f"{question.speaker} ({question.label}): {question.text}" for question in asked)
+        write(f"Open questions for the user:\n{quoting.tagged('questions', lines)}")
+        write(f"To give the user's answer, which binds everyone: {command(store, 'note', 'THE ANSWER')}")
+
+
+def _report_the_end(store: Store, d: Snapshot, agent: str) -> None:
+    write(f"{result.brief(d)}\n\nThe record is {store.name}.")
+    brought = [word for name in BackgroundSeats(store, agent).statuses(d) for word in ("--with", _agent_flag(d, name))]
+    following = ["join", "--agent", agent, *brought, "--topic", "THE QUESTION", "--follows", store.name]
+    write(f"If the user has a further question: {shell.join(['agent-discussion', *following, *store.arguments[2:]])}")
+    write(way_to_reopen(store))
+
+
+def _agent_flag(d: Snapshot, name: str) -> str:
+    """A seat as `--with` takes it. The file has only the fingerprint of a command."""
+    driver, is_fingerprinted, _ = d.seats[name].partition(":#")
+    if is_fingerprinted:
+        return f"{name}={driver}:AS-BEFORE"
+    return name if driver == name else f"{name}={driver}"
+
+
+def _receipt(posted: Message, d: Snapshot) -> str:
+    sentences = [f"Posted {posted.label}: {_length(result.argument(posted), d.words)}."]
+    if posted.proposed_text is not None:
+        sentences.append(f"Its text has {_length(posted.proposed_text, d.text_words)}.")
+    if posted.kind == "round" and not d.backing.get(posted.round or 0):
+        fault = replies.unclear_line(posted.text, d) or replies.stance_fault(replies.Parts(posted.text), d)
+        if fault:
+            sentences.append(f"It counts as undecided. {fault}")
+    return " ".join(sentences)
+
+
+def _length(text: str, limit: int) -> str:
+    words = count_words(text)
+    counted = "1 word" if words == 1 else f"{words} words"
+    return f"{counted}, over the limit of {limit}" if words > limit else f"{counted}, of {limit} allowed"
+
+
+def _explain_refusal(store: Store, agent: str, error: DiscussionError) -> None:
+    if isinstance(error, rules.UnseenNote):
+        write("".join(quoting.quoted(note, error.discussion.known_names) for note in error.notes).rstrip())
+        write(f"Once your text takes it into account: {_say_command(store, error.discussion, agent)}")
+    elif isinstance(error, Refused) and not store.read().over and not order.has_turn(store.read(), agent):
+        write(f"To wait for your turn: {command(store, 'wait', '--agent', agent)}")
+    if isinstance(error, TimedOut):  # a push may have arrived, and its answer not
+        tell(f"{error} Running this again never posts it twice.")
+    else:
+        tell(f"{error} Nothing was posted.")
+
+
+def _say_command(store: Store, d: Snapshot, agent: str) -> str:
+    return command(store, "say", "--agent", agent, "--seen", str(open_agent.seen_count(d, agent)), "--wait")
+
+
+def _short_path(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _message(message: str | None, source: str | None) -> str:
+    if message is not None and source is not None:
+        raise InputError("Give the text or --from, not both.")
+    if message not in (None, "-") or source not in (None, "-"):
+        notice_unread_input("To post it, give neither a message nor --from.")
+        return _file_text("--from", source) if source else message or ""
+    if is_terminal():
+        tell(f"Type the message, then {shell.END_OF_INPUT}.")
+    return read_text(sys.stdin.buffer, "Standard input", 4 * MAX_MESSAGE_BYTES, rules.TOO_LONG) if sys.stdin else ""
+
+
+def _file_text(flag: str, path: str) -> str:
+    try:
+        with open(path, "rb") as stream:
+            return read_text(stream, path, 4 * MAX_MESSAGE_BYTES, rules.TOO_LONG)
+    except OSError as error:
+        raise InputError(f"{flag} {path} cannot be read: {error.strerror}.") from None

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from ..actions.discussion_file import checked_topic
 from ..drivers.function import Speak
 from ..errors import InputError
+from ..runner.inputs import checked_topic
 from ..runner.options import Options
 from ..runner.seats import Agents, Seat, parse, resolve
 from . import rules
@@ -28,6 +28,10 @@ _DIFF = re.compile(
 )
 
 HONOURED_OPTIONS = (
+    "panel",
+    "yes",
+    "saved_context",
+    "saved_exclude",
     "words",
     "context",
     "exclude",

@@ -8,7 +8,6 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 
-from ..actions.discussion_file import command
 from ..discussion import rules as discussion_rules
 from ..discussion.snapshot import Snapshot
 from ..drivers.function import Speak
@@ -18,12 +17,16 @@ from ..format import names
 from ..format.model import without_fingerprint
 from ..format.settings import LATEST_FORMAT, Settings
 from ..format.writer import now
+from ..runner.advice import command
+from ..runner.choosing import Person, choose_seats
+from ..runner.files import choose_store
 from ..runner.live_file import LiveFile, blocking
 from ..runner.options import Options
+from ..runner.sandbox import require_event_loop
 from ..runner.seats import Agents, Seat, record_of, resolve
 from ..runner.shared import Shared
 from ..runner.speaker import Speaker
-from ..storage import ROUNDTABLE_FILE, Store, open_store
+from ..storage import Store
 from . import rules
 from .agenda import Agenda, check_options
 from .drafting import Drafter
@@ -31,7 +34,7 @@ from .history import CHAIR, REVIEW, STATEMENT, Roundtable, TableSeat
 
 
 async def arun_roundtable(
-    file: str | Path = ROUNDTABLE_FILE,
+    file: str | Path | None = None,
     agents: Agents = (),
     *,
     motion: str | None = None,
@@ -46,11 +49,23 @@ async def arun_roundtable(
     """Start or resume a roundtable. The arguments are the command's flags, and `agents` is as for `run`."""
     agenda = Agenda.of(motion, agents, chair, seats, audience=table, exact=exact, quick=quick)
     checked = Options.checked(**options)
-    with open_store(file, remote) as store:
-        return await convene(store, agenda, checked)
+    check_options(checked)
+    require_event_loop()
+    with await asyncio.to_thread(choose_store, file, remote, topic=agenda.motion, kinds=("roundtable",)) as store:
+        return await convene(store, *await settled(store, agenda, checked))
 
 
 run_roundtable = blocking(arun_roundtable)
+
+
+async def settled(
+    store: Store, agenda: Agenda, options: Options, person: Person | None = None
+) -> tuple[Agenda, Options]:
+    """With the saved set-ups taken in, and with the agents that are found if none is named or on record."""
+    d = await asyncio.to_thread(store.read)
+    needed = bool(agenda.motion) and not d.seats and not agenda.chair
+    agents, options = await choose_seats(list(agenda.agents), options, needed=needed, person=person, roundtable=True)
+    return replace(agenda, agents=agents), options
 
 
 async def convene(store: Store, agenda: Agenda, options: Options) -> Roundtable:

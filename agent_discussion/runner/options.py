@@ -1,16 +1,28 @@
 """A run's options: one validated model, the same for the command and the library."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, ValidationError, field_validator
 
 from ..errors import InputError
+from ..events import Event
 from ..format.model import SEAT_TIMEOUT
 from ..format.settings import MAX_ROUNDS, MAX_TEXT_WORDS
 from ..format.value import Model
 from ..project.access import Wanted
+
+_Level = Annotated[str, Field(pattern=r"^\w[\w-]{0,31}$")]
+_FLAGS = {"options": "option", "perspectives": "perspective", "efforts": "effort"}
+
+
+class BadOption(InputError):
+    """One option has a value that it cannot take."""
+
+    def __init__(self, keyword: str, reason: str) -> None:
+        super().__init__(f"--{_FLAGS.get(keyword, keyword).replace('_', '-')}: {reason}")
+        self.keyword, self.reason = keyword, reason
 
 
 class Options(Model):
@@ -18,6 +30,8 @@ class Options(Model):
 
     model_config = ConfigDict(extra="forbid")
 
+    panel: str | None = None
+    yes: bool = False
     rounds: int | None = Field(default=None, ge=1, le=MAX_ROUNDS)
     words: int | None = Field(default=None, ge=1, le=MAX_ROUNDS)
     text_words: int | None = Field(default=None, ge=1, le=MAX_TEXT_WORDS)
@@ -35,14 +49,18 @@ class Options(Model):
     context: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
+    saved_context: tuple[str, ...] = ()
+    """From a project's set-up or a followed discussion, and so trusted no more than a file's own settings."""
+    saved_exclude: tuple[str, ...] = ()
+    """From a saved set-up or a followed discussion: patterns from the top of the project."""
     tools: bool | None = None
     web: bool = False
-    effort: str | None = None
-    efforts: dict[str, str] = Field(default={})
+    effort: _Level | None = None
+    efforts: dict[str, _Level] = Field(default={})
     """Each --effort NAME=LEVEL."""
     seat_timeout: float | None = Field(default=SEAT_TIMEOUT, gt=0)
     """None means no limit."""
-    budget: float | None = Field(default=None, ge=0)
+    budget: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     cwd: Path | None = None
     on_event: Callable[[Any], None] | None = None
     """Called with each `Event`."""
@@ -57,19 +75,74 @@ class Options(Model):
             return cls.model_validate(given)
         except ValidationError as invalid:
             error = invalid.errors()[0]
-            name = str(error["loc"][0])
+            keyword = str(error["loc"][0])
             if error["type"] == "extra_forbidden":
-                raise InputError(f"There is no option {name!r}. There are: {', '.join(cls.model_fields)}.") from None
-            raise InputError(f"--{name.replace('_', '-')}: {error['msg']}.") from None
+                raise InputError(f"There is no option {keyword!r}. There are: {', '.join(cls.model_fields)}.") from None
+            raise BadOption(keyword, _reason(error)) from None
 
     @field_validator("context", "exclude", "include", mode="before")
     @classmethod
-    def _patterns(cls, given: Any, field: Any) -> tuple[str, ...]:
-        patterns = [given] if isinstance(given, str | Path) else list(given)
-        if not all(str(pattern).strip() for pattern in patterns):  # as an unset shell variable gives
-            raise InputError(f"--{field.field_name} is empty. Give a file or a glob.")
-        return tuple(str(pattern) for pattern in patterns)
+    def _patterns(cls, given: Any) -> Any:
+        if isinstance(given, str | Path):
+            given = [given]
+        if not isinstance(given, Iterable):
+            return given
+        patterns = [str(pattern) if isinstance(pattern, Path) else pattern for pattern in given]
+        if any(isinstance(pattern, str) and not pattern.strip() for pattern in patterns):  # an unset shell variable
+            raise ValueError("it is empty. Give a file or a glob")
+        return patterns
+
+    @field_validator("document", "follows", mode="before")
+    @classmethod
+    def _path(cls, given: Any) -> Any:
+        if isinstance(given, str) and not given.strip():
+            raise ValueError("it is empty. Give a file")
+        return str(given) if isinstance(given, Path) else given
+
+    def given(self) -> dict[str, Any]:
+        """The options that were not left to their defaults."""
+        return {name: getattr(self, name) for name in self.model_fields_set}
+
+    def over(self, saved: Mapping[str, Any]) -> Self:
+        """These options, with `saved` ones wherever none was given. Exclusions add up, and so do those for one name."""
+        given = {name: value for name, value in self.given().items() if value is not None or name == "seat_timeout"}
+        combined = {**saved, **given}
+        combined["saved_exclude"] = (*self.saved_exclude, *saved.get("saved_exclude", ()))
+        combined["perspectives"] = saved.get("perspectives", {}) | self.perspectives
+        combined["efforts"] = self.efforts if self.effort else saved.get("efforts", {}) | self.efforts
+        return self.checked(**{name: value for name, value in combined.items() if value not in ((), {})})
+
+    def emit(self, event: Event) -> None:
+        if self.on_event:
+            self.on_event(event)
+
+    def notice(self, text: str) -> None:
+        self.emit(Event("notice", text=text))
+
+    @property
+    def project_folder(self) -> Path:
+        return (self.cwd or Path.cwd()).resolve()
 
     @property
     def wanted(self) -> Wanted:
-        return Wanted(self.context, self.exclude, self.include, self.tools, self.diff, self.document)
+        return Wanted(
+            context=self.context,
+            exclude=self.exclude,
+            include=self.include,
+            tools=self.tools,
+            diff=self.diff,
+            document=self.document,
+            saved_context=self.saved_context,
+            saved_exclude=self.saved_exclude,
+        )
+
+
+def _reason(error: Mapping[str, Any]) -> str:
+    """pydantic's complaint, as the end of a sentence."""
+    if error["type"] == "value_error":
+        return f"{error['ctx']['error']}."
+    if error["type"] == "less_than_equal":
+        return f"it can be {error['ctx']['le']:,} at most."
+    if error["type"] == "string_pattern_mismatch":
+        return "a level is one word, such as low or high."
+    return f"{error['msg'].replace('Input should', 'it should')}."

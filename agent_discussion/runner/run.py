@@ -1,21 +1,26 @@
 """A run: create, join or resume a discussion, and speak for each seat until it ends."""
 
 import asyncio
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from ..actions.discussion_file import SILENCE, checked_topic, silence_report
 from ..discussion import order, rules
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError
-from ..events import Event
+from ..events import Event, Listener
 from ..format import names
-from ..format.escape import one_line
 from ..format.model import EXTERNAL, Discussion, without_fingerprint
-from ..format.settings import Settings
-from ..format.writer import now
-from ..storage import DEFAULT_FILE, Store, open_store
-from . import seats as seating
+from ..project import piped
+from ..storage import Store
+from . import choosing, follow_up, sandbox, seats
+from .advice import SILENCE, command, silence_report
+from .choosing import Person
+from .files import choose_store
+from .inputs import checked_topic
+from .joining import Joining
 from .live_file import LiveFile, blocking, together
 from .loop import SeatGroup
 from .options import Options
@@ -24,115 +29,249 @@ from .shared import Shared
 
 
 async def arun(
-    file: str | Path = DEFAULT_FILE,
+    file: str | Path | None = None,
     agents: Agents = (),
     *,
     topic: str | None = None,
     remote: str | None = None,
-    **options: object,
+    **options: Any,
 ) -> Discussion:
     """Hold `agents` as seats until the discussion is over, or all of them are dropped, and give it as it then stands.
 
     `agents` is a list of what `--agent` takes, or a mapping from a name to a `DRIVER[:ARGUMENT]` or to a function,
     plain or async, that takes a `Request` and gives the message. With no topic, this waits for the file to appear.
+    The other keywords are the fields of `Options`.
     """
-    with open_store(file, remote) as store:
-        return (await hold_seats(store, seating.parse(agents), topic, Options.checked(**options))).plain
+    wanted, checked = seats.parse(agents), Options.checked(**options)
+    sandbox.require_event_loop()
+    notices: list[str] = []
+    # Choosing the file may have to wait for a remote.
+    run = await asyncio.to_thread(Run.open, file, remote, wanted, topic, checked, notices.append)
+    with run.store:
+        run.store.notice = checked.notice
+        for notice in notices:
+            checked.notice(notice)
+        await run.settle()
+        return (await run.hold_seats()).plain
 
 
 run = blocking(arun)
 
 
-async def until_started(store: Store) -> None:
-    room = LiveFile(store, lambda _: None)
+@dataclass
+class Run:
+    """What the user asked for. `settle` fills in what they left open, and `hold_seats` does the work."""
+
+    store: Store
+    wanted: list[Seat]
+    topic: str | None
+    options: Options
+    open_agent: str | None = None
+    """The agent whose `join` brings these seats. Only those that it names are seated."""
+
+    @classmethod
+    def open(
+        cls,
+        file: str | Path | None,
+        remote: str | None,
+        wanted: list[Seat],
+        topic: str | None,
+        options: Options,
+        notice: Callable[[str], object],
+    ) -> "Run":
+        # Today's changes, document or earlier result must never be answered with the outcome for another day's.
+        brings_input = any(given is not None for given in (options.diff, options.document, options.follows))
+        if options.follows and topic:
+            follow_up.followed(options.follows)
+        store = choose_store(file, remote, topic=topic, joins=bool(wanted), afresh=brings_input, notice=notice)
+        if store.read().over and brings_input:
+            raise InputError(
+                f"{store.name} is over, so nobody would read this. Give a --topic, and a new --file or none."
+            )
+        return cls(store, wanted, checked_topic(topic), options)
+
+    async def settle(self, person: Person | None = None) -> None:
+        """Find the topic, the seats and the saved options. Nothing is written."""
+        if not self.store.read().over:
+            self.wanted = await choosing.with_drivers(self.wanted, self.store.read(), self.options, person)
+        if not self.topic and not self.store.read().topic:
+            self.topic = checked_topic(await self._await_topic(person))
+        d = self.store.read()
+        if not d.is_unstarted:
+            rules.require(d, self.topic)
+        is_ours_to_start = (bool(self.topic) or d.is_unstarted) and not self.open_agent
+        needed = is_ours_to_start and not d.over and not _has_seats_on_record(d)
+        earlier = follow_up.followed(self.options.follows) if self.options.follows and d.is_unstarted else None
+        if earlier and needed and not (self.wanted or self.options.panel):
+            self._seat_as_before(earlier)
+        were_named = bool(self.wanted)
+        self.wanted, self.options = await choosing.choose_seats(self.wanted, self.options, needed=needed, person=person)
+        if self.open_agent and not were_named:
+            self.wanted = _without_the_place_of(self.open_agent, self.wanted)
+        if earlier:
+            self.options = follow_up.with_its_setup(self.options, earlier, self.wanted)
+
+    def has_a_person(self) -> bool:
+        """Whether one of its seats may be a person, who reads standard input."""
+        d = self.store.read()
+        if not self.wanted:
+            return "human" in d.seats.values()
+        return any(seats.resolve(seat, seats.record_of(d, seat.name)).driver == "human" for seat in self.wanted)
+
+    async def hold_seats(self) -> Snapshot:
+        """Until the discussion is over, or this run's seats are all dropped. Call it again after a reopening."""
+        d = self.store.read()
+        if not d.is_unstarted:
+            rules.require(d, self.topic)
+        if d.over and not order.awaits_marker(d):
+            return LiveFile(self.store, self.options.emit).discussion
+        if not self.wanted and not _has_seats_on_record(d):
+            raise InputError("No seat is on record here. Name one, such as: --agent claude")
+        shared = Shared(self.store, self.options)
+        wanted = without_the_dropped(self.wanted, d, shared.notice)
+        if not d.topic:
+            for seat in wanted:
+                seats.resolve(seat)  # a mistyped command leaves nothing behind
+        with ExitStack() as held:
+            claimed = seats.claim(self.store, wanted, held, shared.notice)
+            shared.options = for_the_names_taken(self.options, wanted, claimed)
+            group = await enter(shared, claimed, self.topic)
+            # A reopening sets its own limit, and a pipe can be read only once.
+            self.options = self.options.model_copy(update={"rounds": None})
+            if any(map(piped.is_piped, self.options.context)):
+                self.options = self.options.model_copy(update={"context": tuple(shared.access.context)})
+            if claimed:
+                return await take_part(shared, claimed, group)
+            shared.notice("Other processes hold every seat, so this one only watches.")
+            return await watch(self.store, shared.emit)
+
+    def _seat_as_before(self, earlier: Snapshot) -> None:
+        self.wanted = follow_up.same_seats(earlier)
+        for name in follow_up.open_agents(earlier):
+            way_in = command(self.store, "join", "--agent", name)
+            self.options.notice(f"{name} was no seat, so this run cannot bring it. It can come in with: {way_in}")
+
+    async def _await_topic(self, person: Person | None) -> str | None:
+        """Typed here, or None once someone else has started the discussion."""
+        name = self.store.name
+        if person is None:
+            self.options.notice(f"Waiting for {name} to appear. To start it from here, give --topic.")
+            await _until_started(self.store)
+            return None
+        self.options.notice(f"Type the question to decide. If another terminal starts {name} first, this one joins it.")
+        typing, started = asyncio.create_task(_typed_topic(person)), asyncio.create_task(_until_started(self.store))
+        try:
+            await asyncio.wait([typing, started], return_when=asyncio.FIRST_COMPLETED)
+            return typing.result() if typing.done() else started.result()
+        finally:
+            typing.cancel()
+            started.cancel()
+            await asyncio.wait([typing, started])
+
+
+async def enter(shared: Shared, claimed: list[Seat], topic: str | None, open_agent: str | None = None) -> SeatGroup:
+    """Check the seats, and write them into the file. An open agent that brings them goes first, in the same append."""
+    group = SeatGroup(claimed, shared)
+    records = {open_agent: EXTERNAL} if open_agent else {}
+    records |= {seat.name: seat.record for seat in claimed}
+    joining, d = Joining(shared, records, topic), shared.store.read()
+    if d.is_unstarted or joining.decide(d):
+        d = await asyncio.to_thread(shared.store.append, joining.decide)
+    for seat in claimed:
+        shared.emit(Event("seated", seat.name, without_fingerprint(seat.record)))
+    joining.explain_limit(d)
+    return group
+
+
+async def take_part(shared: Shared, claimed: list[Seat], group: SeatGroup, *, reports_silence: bool = True) -> Snapshot:
+    file = LiveFile(shared.store, shared.emit)
+    beside = [file.follow(), _report_silence(file, claimed, shared.emit)] if reports_silence else [file.follow()]
+    await together([group.take_part(file)], beside)
+    return file.discussion
+
+
+async def watch(store: Store, emit: Listener) -> Snapshot:
+    """Follow a discussion or a roundtable to its end, and take no part in it."""
+    file = LiveFile(store, emit)
+
+    async def until_over() -> None:
+        while not file.discussion.over:
+            await file.wait()
+        # A by-hand writer may set the status a moment before it adds the marker that says how it ended.
+        while order.awaits_marker(file.discussion) and store.quiet_for() < order.MARKER_GRACE:
+            await file.wait(1.0)
+
+    if not file.discussion.topic:
+        emit(Event("notice", text=f"Waiting for {store.name} to appear."))
+    await together([until_over()], [file.follow(), _report_silence(file, [], emit)])
+    return file.discussion
+
+
+def without_the_dropped(wanted: list[Seat], d: Snapshot, notice: Callable[[str], None]) -> list[Seat]:
+    """The command that resumes still names a seat that has been dropped. One that names it alone means it."""
+    staying = [seat for seat in wanted if not names.find(seat.name, d.dropped)]
+    if not staying or staying == wanted:
+        return wanted
+    notice(f"Left out, as dropped: {', '.join(seat.name for seat in wanted if seat not in staying)}.")
+    return staying
+
+
+def _has_seats_on_record(d: Snapshot) -> bool:
+    return any(record != EXTERNAL for record in d.seats.values())
+
+
+def _without_the_place_of(open_agent: str, panel: list[Seat]) -> list[Seat]:
+    """In a panel of claude and codex, the claude that is open is that panel's claude."""
+    own = next((seat for seat in panel if names.same(seat.name, open_agent)), None)
+    others = list(panel)
+    if own and len(panel) > 1:
+        others.remove(own)
+    return others
+
+
+def for_the_names_taken(options: Options, wanted: list[Seat], claimed: list[Seat]) -> Options:
+    """A perspective or an effort goes with this run's seat, whichever name that had to take."""
+    taken_for: dict[str, str] = {}
+    for asked, seat in zip(wanted, claimed, strict=False):
+        taken_for.setdefault(names.fold(asked.name), seat.name)
+
+    def renamed(by_name: Mapping[str, str]) -> dict[str, str]:
+        found = {}
+        for name, value in by_name.items():
+            is_a_seats_own = names.find(name, (seat.name for seat in claimed))
+            found[name if is_a_seats_own else taken_for.get(names.fold(name), name)] = value
+        return found
+
+    changes = {"perspectives": renamed(options.perspectives), "efforts": renamed(options.efforts)}
+    return options.model_copy(update=changes)
+
+
+async def _typed_topic(person: Person) -> str:
+    while True:
+        answer = await person.ask("Topic: ")
+        if answer:
+            return answer
+
+
+async def _until_started(store: Store) -> None:
+    file = LiveFile(store, lambda _: None)
 
     async def started() -> None:
-        while not room.discussion.topic:
-            await room.wait()
+        while not file.discussion.topic:
+            await file.wait()
 
-    if not room.discussion.topic:
-        await together([started()], [room.follow()])
-
-
-async def hold_seats(store: Store, wanted: list[Seat], topic: str | None, options: Options) -> Snapshot:
-    topic = checked_topic(topic)
-    rounds, words = options.rounds, options.words
-    await asyncio.to_thread(store.read)  # the first read may have to wait for a remote
-    if not topic:
-        await until_started(store)
-    d = store.read()
-    if not d.is_unstarted:
-        rules.require(d, topic)
-    if d.over and not order.awaits_marker(d):
-        return LiveFile(store, options.on_event or (lambda _: None)).discussion
-    if not wanted and set(d.seats.values()) <= {EXTERNAL}:
-        raise InputError("No seat is on record here. Name one, such as: --agent claude")
-    conditions = Shared(store, options)
-    for seat in wanted if not d.topic else ():
-        seating.resolve(seat)  # a mistyped command leaves nothing behind
-    # The command that resumes still names a seat that has been dropped. One that names it alone means it.
-    staying = [seat for seat in wanted if not names.find(seat.name, d.dropped)]
-    if staying and staying != wanted:
-        conditions.notice(f"Left out, as dropped: {', '.join(seat.name for seat in wanted if seat not in staying)}.")
-        wanted = staying
-    with ExitStack() as held:
-        seats = seating.claim(store, wanted, held, conditions.notice)
-        group = SeatGroup(seats, conditions)
-        asked = {
-            "words": words,
-            "text_words": options.text_words,
-            "in_turn": options.in_turn,
-            "options": options.options or None,
-        }
-        settings = conditions.to_record().merged(
-            Settings.model_validate({key: value for key, value in asked.items() if value is not None})
-        )
-        settings = settings.merged(Settings(perspectives=_perspectives(d, wanted, seats, conditions)))
-        records = {seat.name: seat.record for seat in seats}
-
-        def join(d: Snapshot) -> str:
-            return rules.join(d, records, now(), topic=topic, rounds=rounds, settings=settings)
-
-        if d.is_unstarted or join(d):
-            await asyncio.to_thread(store.append, join)
-        for seat in seats:
-            conditions.emit(Event("seated", seat.name, without_fingerprint(seat.record)))
-        room = LiveFile(store, conditions.emit)
-        if rounds and room.discussion.limit != rounds:
-            why = f"Round {rounds} has passed" if rounds <= d.round else "agreement must stay possible"
-            conditions.notice(f"The limit is Round {room.discussion.limit}, because {why}.")
-        if not seats:
-            conditions.notice("Other processes hold every seat, so this one only watches.")
-        work = [group.take_part(room) if seats else _until_over(room)]
-        await together(work, [room.follow(), _report_silence(room, seats, conditions)])
-        return room.discussion
+    await together([started()], [file.follow()])
 
 
-def _perspectives(d: Snapshot, wanted: list[Seat], seats: list[Seat], conditions: Shared) -> dict[str, str]:
-    everyone = [*(seat.name for seat in seats), *d.participants, *d.dropped]
-    # A perspective goes with this run's seat, whichever name that had to take.
-    renamed = {names.fold(asked.name): seat.name for asked, seat in zip(wanted[::-1], seats[::-1], strict=False)}
-    found = {}
-    for given, text in conditions.options.perspectives.items():
-        name = names.find(given, (seat.name for seat in seats)) or renamed.get(names.fold(given), given)
-        if not names.find(name, everyone):
-            raise InputError(f"--perspective names {name!r}, who is not one of: {', '.join(dict.fromkeys(everyone))}.")
-        rules.check_length(text)
-        found[name] = conditions.masks.apply(one_line(text))
-    return found
-
-
-async def _until_over(room: LiveFile) -> None:
-    while not room.discussion.over:
-        await room.wait()
-
-
-async def _report_silence(room: LiveFile, seats: list[Seat], conditions: Shared) -> None:
+async def _report_silence(file: LiveFile, claimed: list[Seat], emit: Listener) -> None:
     reported = None
     while True:
-        await asyncio.sleep(max(1.0, SILENCE - room.store.quiet_for()))
-        d = room.discussion
-        ours = any(order.has_turn(d, seat.name) for seat in seats)
-        if d is not reported and not ours and (report := silence_report(room.store)):
+        await asyncio.sleep(max(1.0, SILENCE - file.store.quiet_for()))
+        d = file.discussion
+        is_our_turn = any(order.has_turn(d, seat.name) for seat in claimed)
+        if d is reported or is_our_turn or d.kind != "discussion":
+            continue
+        report = silence_report(file.store)
+        if report:
             reported = d
-            conditions.notice(report)
+            emit(Event("notice", text=report))

@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import count
 
-from .. import drivers
+from .. import drivers, shell
 from ..discussion.snapshot import Snapshot
 from ..drivers.arguments import check_argument
-from ..drivers.base import Driver, Setup
+from ..drivers.base import Driver, Endpoint, Setup
 from ..drivers.facts import Argument, Kind
 from ..drivers.function import Function, Speak
 from ..errors import InputError
@@ -18,19 +18,26 @@ from ..format import names
 from ..format.model import EXTERNAL, MAX_PARTICIPANTS
 from ..format.names import fold
 from ..storage import Store
+from . import sandbox
+from .setups import users_endpoints
 
 PYTHON = "python"
+"""The driver of a function, as the file records it."""
+_SPEAKS_TO_ENDPOINTS = "openai"
 
 Agents = Sequence[str] | Mapping[str, str | Speak]
 
 
 @dataclass(frozen=True)
 class Seat:
+    """A participant that we run, and how."""
+
     name: str
     driver: str | None = None
-    """None for a bare name, until it is resolved."""
+    """A driver's name, or that of an endpoint in the user's own set-up. None for a bare name, until it is resolved."""
     argument: str | None = None
     speak: Speak | None = None
+    endpoint: Endpoint | None = None
 
     @property
     def record(self) -> str:
@@ -39,12 +46,21 @@ class Seat:
             return f"{self.driver}:#{hashlib.sha256(self.argument.encode(errors='replace')).hexdigest()[:6]}"
         return f"{self.driver}:{self.argument}" if self.argument else str(self.driver)
 
+    @property
+    def runs_or_downloads(self) -> bool:
+        """Whether it names a program or a download, which only the user may choose."""
+        return not _argument_of(self.driver or _driver_named_by(self.name)).may_be_recorded
+
     def make_driver(self, setup: Setup) -> Driver:
-        return Function(setup, self.speak) if self.speak else drivers.load(setup.driver)(setup)
-
-
-def _argument_of(driver: str | None) -> Argument:
-    return drivers.load(driver).facts.argument if driver in drivers.names() else Argument.NOTHING
+        if self.speak:
+            driver: Driver = Function(setup, self.speak)
+        elif self.endpoint:
+            driver = drivers.load(_SPEAKS_TO_ENDPOINTS)(replace(setup, endpoint=self.endpoint))
+        else:
+            driver = drivers.load(setup.driver)(setup)
+        if setup.effort and driver.is_model and not driver.takes_effort:
+            setup.notice(f"{self.name} ignores --effort, because the {self.driver} driver has no such setting.")
+        return driver
 
 
 class NoDriver(InputError):
@@ -54,10 +70,11 @@ class NoDriver(InputError):
         self.name, self.cause = name, cause
         needs_no_argument = [*drivers.ranked(Kind.MAKER), "local", "human"]
         self.available = [driver for driver in needs_no_argument if drivers.load(driver).is_installed()]
-        choices = [*self.available, "'cmd:COMMAND'", *(f"{api}:MODEL" for api in drivers.ranked(Kind.CHAT_API))]
-        options = "".join(f"\n  --agent {name}={choice}" for choice in choices)
+        apis = [*drivers.ranked(Kind.CHAT_API), *users_endpoints()]
+        choices = [*self.available, "cmd:COMMAND", *(f"{api}:MODEL" for api in apis)]
+        flags = "".join(f"\n  --agent {name}={choice}" for choice in choices)
         super().__init__(
-            f"{cause} Give one of these, or run `agent-discussion doctor` to see what else to install:{options}"
+            f"{cause} Give one of these, or run `agent-discussion doctor` to see what else to install:{flags}"
         )
 
 
@@ -75,35 +92,33 @@ def parse(agents: Agents) -> list[Seat]:
 
 
 def _parse(agent: str) -> Seat:
-    name, equals, how = agent.partition("=")
-    if (driver := agent.partition(":")[0]) in drivers.names() and ":" in name:  # `claude:opus`
-        name, equals, how = driver, "=", agent
-    seat = Seat(names.checked(name.strip()))
-    if not equals:
-        return seat
+    """`claude`, `claude:opus` or `ada=claude:opus`."""
+    name, has_driver, how = agent.partition("=")
+    if ":" in name:
+        name, how = agent.partition(":")[0], agent
+    elif not has_driver:
+        return Seat(names.checked(name.strip()))
     driver, _, argument = how.partition(":")
-    return replace(seat, driver=driver.strip().lower(), argument=argument.strip() or None)
+    return Seat(names.checked(name.strip()), driver.strip().lower(), argument.strip() or None)
 
 
 def resolve(seat: Seat, record: str | None = None) -> Seat:
     """`seat` with a driver that is there: its own, the one on record, or the one of its name."""
-    if seat.driver is None:
-        driver, _, argument = (record or re.sub(r"-\d+$", "", fold(seat.name))).partition(":")
-        takes = _argument_of(driver)
-        if record and (driver == PYTHON or takes is Argument.COMMAND or (takes is Argument.WEIGHTS and argument)):
-            what = "MODEL" if takes is Argument.WEIGHTS else "COMMAND"
-            again = "pass its function to `run`" if driver == PYTHON else f"--agent '{seat.name}={driver}:{what}'"
-            raise InputError(f"A file never chooses a program or a download, so give {seat.name}'s again: {again}.")
-        seat = replace(seat, driver=driver, argument=argument or None)
     if seat.speak:
         return seat
-    if seat.driver not in drivers.names():
-        raise NoDriver(seat.name, f"There is no driver called {seat.driver!r}.")
-    if not drivers.load(seat.driver).is_installed():
-        extra = " (in a clone of agent-discussion: pip install '.[local]')" if seat.driver == "local" else ""
-        raise NoDriver(seat.name, f"{seat.driver} is not installed{extra}.")
-    check_argument(drivers.load(seat.driver).facts, seat.argument, seat.name)
-    return seat
+    if seat.driver is None and record:
+        seat = _from_record(seat.name, record)
+    name = _driver_named_by(seat.name) if seat.driver is None else seat.driver
+    if name not in drivers.names():
+        return _at_endpoint(replace(seat, driver=name))
+    driver = drivers.load(name)
+    if not driver.is_installed():
+        how = " (in a clone of agent-discussion: pip install '.[local]')" if name == "local" else ""
+        raise NoDriver(seat.name, f"{name} is not installed{how}.")
+    check_argument(driver.facts, seat.argument, seat.name)
+    if driver.facts.kind is Kind.MAKER:
+        sandbox.require_writable_home(name)
+    return replace(seat, driver=name)
 
 
 def claim(store: Store, wanted: Sequence[Seat], held: ExitStack, notice: Callable[[str], None]) -> list[Seat]:
@@ -111,22 +126,37 @@ def claim(store: Store, wanted: Sequence[Seat], held: ExitStack, notice: Callabl
     d = store.read()
 
     def hold(name: str, insist: bool = False) -> bool:
-        if release := store.hold(name, insist=insist):
+        release = store.hold(name, insist=insist)
+        if release:
             held.callback(release)
         return release is not None
 
+    def hold_a_name(seat: Seat) -> str:
+        # Only one who names the driver too may take a name over from another clone.
+        free = (name for name in _candidates(d, seat) if hold(name, bool(seat.driver) and names.same(name, seat.name)))
+        return next(free)
+
     if not wanted:
         return [resolve(Seat(name), record) for name, record in d.seats.items() if record != EXTERNAL and hold(name)]
-    seats = []
+    claimed = []
     for seat in wanted:
-        name = next(
-            name for name in _candidates(d, seat) if hold(name, bool(seat.driver) and names.same(name, seat.name))
-        )
+        name = hold_a_name(seat)
         if not names.same(name, seat.name):
             why = "is on record with this driver" if name in d.seats and seat.driver else "is the next free name"
             notice(f"Speaking as {name}, which {why}.")
-        seats.append(resolve(replace(seat, name=name), record_of(d, name) or record_of(d, seat.name)))
-    return seats
+        claimed.append(_resolved_as(name, seat, d))
+    return claimed
+
+
+def named_beside(open_agent: str, wanted: Sequence[Seat], d: Snapshot) -> list[Seat]:
+    """The seats that an open agent brings. The same `join` always gives them the same names, and never a writer's."""
+    taken = [open_agent, *(name for name in d.participants if record_of(d, name) is None)]
+    named = []
+    for seat in wanted:
+        name = next(name for name in _numbered(seat.name, d) if not names.find(name, taken))
+        taken.append(name)
+        named.append(_resolved_as(name, seat, d))
+    return named
 
 
 def record_of(d: Snapshot, name: str) -> str | None:
@@ -134,14 +164,58 @@ def record_of(d: Snapshot, name: str) -> str | None:
     return None if record == EXTERNAL else record
 
 
-def _candidates(d: Snapshot, seat: Seat) -> Iterator[str]:
-    family = re.compile(rf"{re.escape(fold(seat.name))}(-\d+)?")
-    if seat.driver:
-        yield from (name for name, record in d.seats.items() if record == seat.record and family.fullmatch(fold(name)))
+def _resolved_as(name: str, seat: Seat, d: Snapshot) -> Seat:
+    return resolve(replace(seat, name=name), record_of(d, name) or record_of(d, seat.name))
+
+
+def _argument_of(driver: str | None) -> Argument:
+    return drivers.load(driver).facts.argument if driver in drivers.names() else Argument.NOTHING
+
+
+def _driver_named_by(name: str) -> str:
+    """`claude` and `claude-2` both mean claude."""
+    return re.sub(r"-\d+$", "", fold(name))
+
+
+def _from_record(name: str, record: str) -> Seat:
+    driver, _, argument = record.partition(":")
+    takes = _argument_of(driver)
+    if driver == PYTHON:
+        again = "pass its function to `run`"
+    elif takes is Argument.COMMAND:
+        again = f"--agent {shell.quote(f'{name}={driver}:COMMAND')}"
+    elif takes is Argument.WEIGHTS and argument:
+        again = f"--agent {shell.quote(f'{name}={driver}:MODEL')}"
+    else:
+        return Seat(name, driver, argument or None)
+    raise InputError(f"A file never chooses a program or a download, so give {name}'s again: {again}.")
+
+
+def _at_endpoint(seat: Seat) -> Seat:
+    saved = users_endpoints().get(str(seat.driver))
+    if saved is None:
+        raise NoDriver(seat.name, f"There is no driver called {seat.driver!r}.")
+    check_argument(replace(drivers.load(_SPEAKS_TO_ENDPOINTS).facts, name=str(seat.driver)), seat.argument, seat.name)
+    return replace(seat, endpoint=Endpoint(saved.url, saved.key_variable))
+
+
+def _numbered(name: str, d: Snapshot) -> Iterator[str]:
+    """`claude`, `claude-2`, `claude-3` and so on, each as the file spells it."""
     for number in count(1):
-        name = seat.name if number == 1 else f"{seat.name[: names.MAX_NAME - 4]}-{number}"
-        name = names.find(name, d.participants) or name
+        numbered = name if number == 1 else f"{name[: names.MAX_NAME - 4]}-{number}"
+        yield names.find(numbered, d.participants) or numbered
+
+
+def _candidates(d: Snapshot, seat: Seat) -> Iterator[str]:
+    """The names that a seat may take, the best first."""
+    if seat.driver:
+        for name, record in d.seats.items():
+            if record == seat.record and fold(seat.name) in (fold(name), _driver_named_by(name)):
+                yield name
+    for name in _numbered(seat.name, d):
         # A by-hand writer who has begun alone is waiting for an opponent, and not to be taken over.
-        held = d.seats.get(name) == EXTERNAL or (d.participants == (name,) and name not in d.seats and d.last_spoke)
-        if not held or (number == 1 and seat.driver):
+        waits_alone = d.participants == (name,) and name not in d.seats and bool(d.last_spoke)
+        is_a_writers = d.seats.get(name) == EXTERNAL or waits_alone
+        takes_it_over = bool(seat.driver) and names.same(name, seat.name)
+        if takes_it_over or not is_a_writers:
             yield name

@@ -1,0 +1,55 @@
+"""`join`: an open agent's first command, which takes a run's flags and can bring seats of its own."""
+
+from typing import Annotated
+
+import typer
+
+from ..actions.discussion_file import DiscussionFile, NameTaken, StillWaiting
+from ..errors import Refused
+from ..format import names
+from ..runner.advice import command
+from ..views.plain import write
+from .flags import DiscussionFlags, expands_flags
+from .options import File, Name, Remote, Topic
+from .streams import tell
+from .take_part import Deadline, Timeout, wait_and_report
+
+
+@expands_flags
+def join(
+    agent: Name,
+    flags: DiscussionFlags,
+    topic: Topic = None,
+    with_seats: Annotated[
+        list[str] | None,
+        typer.Option("--with", metavar="NAME[=DRIVER[:ARG]]", help="A seat to run in the background. Repeat it."),
+    ] = None,
+    timeout: Timeout = None,
+    file: File = None,
+    remote: Remote = None,
+) -> None:
+    """Start or join a discussion as an agent that is already open, then wait for your turn.
+
+    With another window: `agent-discussion join --agent claude --topic "Postgres or SQLite?"`
+
+    From this window alone: `agent-discussion join --agent claude --with codex --diff --topic "What must change?"`
+    """
+    deadline = Deadline(timeout)
+    flags.notice_unread_input()
+    with DiscussionFile(file, remote=remote, notice=tell) as discussion:
+        try:
+            d = discussion.join(agent, topic, timeout=deadline.left, with_seats=with_seats or (), **flags.given())
+        except NameTaken as taken:
+            raise Refused(
+                f"{taken}\nIf that was you, carry on: {command(discussion.store, 'wait', '--agent', agent)}\n"
+                f"If not, join as another: {command(discussion.store, 'join', '--agent', taken.free)}"
+            ) from None
+        except StillWaiting as waiting:
+            if topic or with_seats or flags.given():
+                write(f"{waiting} To go on waiting, run the same command again.")
+            else:
+                write(f"{waiting} To go on waiting: {command(discussion.store, 'join', '--agent', agent)}")
+            raise typer.Exit(waiting.exit_code) from None
+        others = ", ".join(name for name in d.participants if not names.same(name, agent))
+        write(f"You are {agent} in {discussion.store.name}, with {others or 'nobody else yet'}.")
+        wait_and_report(discussion, agent, deadline)

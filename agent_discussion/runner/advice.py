@@ -1,0 +1,62 @@
+"""The commands that we suggest to the user, ready to paste."""
+
+from .. import shell
+from ..discussion import order
+from ..format import names
+from ..format.names import NEXT
+from ..storage import Store
+
+SILENCE = 120.0
+"""Seconds after which those who wait are told who is holding them up."""
+
+
+def command(store: Store, *words: str) -> str:
+    """A command on this store, as it can be pasted into a shell."""
+    return shell.join(["agent-discussion", *words, *store.arguments])
+
+
+def silence_report(store: Store) -> str | None:
+    """Who has been silent for a while, with the commands that move on."""
+    d, quiet = store.read(), store.quiet_for()
+    if d.turn is None or quiet < SILENCE:
+        return None
+    if d.turn == NEXT and len(d.participants) < 2:
+        return f"Nobody else has joined yet. To seat someone: {command(store, '--agent', 'claude')}"
+    waiting = order.by_waiting(d)
+    silent = waiting[0] if d.turn == NEXT else d.turn
+    others = [name for name in waiting if not names.same(name, silent)]
+    ways = []
+    if others:
+        ways.append(command(store, "note", f"Carry on without {silent} for now.", "--to", others[0]))
+    if len(d.participants) > 2:
+        ways.append(command(store, "drop", silent))
+    ways.append(command(store, "stop"))
+    report = f"{silent} has been silent for {quiet / 60:.0f} minutes"
+    if d.unfinished:
+        report += ", and its message has no marker after it"
+    return "\n  ".join([f"{report}. The user can move on with one of:", *ways])
+
+
+def ways_past_a_failure(store: Store, name: str) -> list[str]:
+    """What the user can do about a seat that has failed, other than try it again."""
+    d = store.read()
+    if d.kind == "roundtable" or not d.topic:
+        return []
+    when = "" if len(d.participants) > 2 else ", once a third has joined"
+    return [
+        f"To give it another driver: {command(store, '--agent', f'{name}=DRIVER')}",
+        f"To drop it{when}: {command(store, 'drop', name)}",
+    ]
+
+
+def ways_after_the_end(store: Store, *follow_up_flags: str) -> list[str]:
+    """The two ways to go on from a finished discussion."""
+    return [
+        f"To ask a further question: {command(store, 'follow-up', 'THE QUESTION', *follow_up_flags)}",
+        way_to_reopen(store),
+    ]
+
+
+def way_to_reopen(store: Store) -> str:
+    purpose = "void the decision and argue on" if store.read().state == "agreed" else "argue on"
+    return f"To {purpose}: {command(store, 'reopen', 'A NOTE')}"
