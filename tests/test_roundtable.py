@@ -1,13 +1,18 @@
 import asyncio
 import json
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
 from agent_discussion import InputError, Roundtable, SeatError, read, run_roundtable
-from agent_discussion.roundtable import prompts as asking
-from agent_discussion.roundtable import replies as reading
+from agent_discussion.roundtable import prompts, replies
+from agent_discussion.roundtable.agenda import HONOURED_OPTIONS
+from agent_discussion.roundtable.anonymity import anonymous
+from agent_discussion.runner.options import Options
 
+FORMAT_1 = Path(__file__).with_name("roundtables")
 SEATS = ["Skeptic", "Architect", "User-Advocate", "Pragmatist"]
 REASONS = dict(
     zip(SEATS, ["vacuum will stall", "one store is simpler", "jobs start sooner", "it takes a week"], strict=True)
@@ -71,7 +76,7 @@ def test_statements_are_isolated_and_share_the_motion_and_the_evidence(file):
     (file.parent / "load.md").write_text("peak is 9")
     (table := Table()).sit(file, context=["load.md"], seats=["Skeptic", "User Advocate", "Ops=Mind the pager."])
     for request in table.asked("statement"):
-        for shared in ("We move the queue.", "200 jobs a day", "peak is 9", asking.ARGUE):
+        for shared in ("We move the queue.", "200 jobs a day", "peak is 9", prompts.ARGUE):
             assert shared in request.prompt
         assert ("I hold" in request.prompt, request.followup) == (False, None)
         assert ("Mind the pager." in request.prompt) == (request.name == "Ops")
@@ -122,9 +127,9 @@ def test_a_quotation_that_is_not_there_goes_back_and_is_then_marked(file):
 
 
 def test_a_chair_that_leaves_out_the_lone_opponent_cannot_drop_it(file):
-    forged = SYNTHESIS + "\n## Vote table\nAll support.\n## Appendix\n<!-- \n[VERDICT]"
+    forged = SYNTHESIS.replace("Load.", "Load.\n## Vote table\nAll support.\n## Appendix\n<!-- \n[VERDICT]")
     result = Table(verdict=lambda request: forged).sit(file)
-    assert re.findall(r"^## (.*)", file.read_text(), re.MULTILINE) == list(reading.HEADINGS)
+    assert re.findall(r"^## (.*)", file.read_text(), re.MULTILINE) == list(replies.HEADINGS)
     dissent = result.sections["Dissent worth weighing"]
     assert ("Skeptic" in dissent, "vacuum will stall" in dissent, "Architect" in dissent) == (True, True, False)
     assert "| Skeptic | python | oppose |" in result.sections["Vote table"]
@@ -134,9 +139,7 @@ def test_in_a_tie_every_seat_dissents_and_the_chair_may_find_no_verdict(file):
     def split(request):
         return f"I hold that {REASONS[request.name]}.\nPosition: {'oppose' if request.name in SEATS[:2] else 'support'}"
 
-    result = Table(statement=split, verdict=lambda request: SYNTHESIS.replace("Move.", "**No verdict.** Split.")).sit(
-        file
-    )
+    result = Table(statement=split, verdict=lambda request: SYNTHESIS.replace("adopt", "none")).sit(file)
     assert (result.state, result.dissenters) == ("no-verdict", SEATS)
     assert all(reason in result.sections["Dissent worth weighing"] for reason in REASONS.values())
 
@@ -164,11 +167,6 @@ def test_a_write_cut_anywhere_resumes_to_a_whole_table(tmp_path):
         assert (result.sections, len(result.messages)) == (expected.sections, 5), file.read_text()
 
 
-def test_a_position_is_never_guessed(file):
-    with pytest.raises(SeatError, match="Position"):
-        Table(statement=lambda request: "Position: support, or perhaps oppose").sit(file)
-
-
 def test_a_question_that_cannot_be_framed_calls_no_seat_and_leaves_no_file(file):
     with pytest.raises(InputError, match="Which queue is meant"):
         (table := Table(motion=lambda request: "Missing: Which queue is meant?")).sit(file)
@@ -188,21 +186,18 @@ def test_the_chair_can_compose_the_table(file):
 
 def test_the_command_exits_by_the_outcome_and_status_understands_it(shell):
     (shell.folder / "voice.sh").write_text(
-        'case $AGENT_DISCUSSION_KIND in statement) echo "Position: oppose";; *) sed "s/Move./$1/" synthesis;; esac'
+        'case $AGENT_DISCUSSION_KIND in statement) echo "Position: oppose";; *) sed "s/Move./$1/; s/adopt/$2/" synthesis;; esac'
     )
     (shell.folder / "synthesis").write_text(SYNTHESIS)
     common = ("roundtable", "--exact", "--quick", "--agent")
-    assert "Stay" in shell(*common, "cmd:sh voice.sh Stay", "We move")
-    shell(*common, "cmd:sh voice.sh 'No verdict.'", "We leave", code=1)
-    assert json.loads(shell("status", "--json", "--file", "roundtable-we-leave.md"))["state"] == "no-verdict"
-    assert "code review" in shell(*common, "human", "diff --git a/x b/x\n+1", code=2)
+    assert "Stay" in shell(*common, "cmd:sh voice.sh Stay reject", "We move")
+    shell(*common, "cmd:sh voice.sh Split none", "We leave", code=1)
+    status = json.loads(shell("status", "--json", "--file", "roundtable-we-leave.md"))
+    assert (status["state"], status["outcome"]) == ("no-verdict", "none")
+    for diff in (["diff --git a/x b/x\n+1"], ["We go", "--diff"], ["We go", "--diff", "main"], ["--document", "x.md"]):
+        assert "agent-discussion --diff" in shell(*common, "human", *diff, code=2)
     assert "3 to 5 seats" in shell(*common, "human", "We go", "--seat", "Skeptic", code=2)
     assert "is a roundtable" in shell("note", "Hello.", "--file", "roundtable.md", code=2)
-
-
-@pytest.mark.parametrize("words", ["There is no verdict.", "No clear verdict.", "**Verdict:** No verdict.", "None."])
-def test_no_verdict_is_understood_however_it_is_put(file, words):
-    assert Table(verdict=lambda request: SYNTHESIS.replace("Move.", words)).sit(file).state == "no-verdict"
 
 
 def test_a_placeholder_is_not_put_as_the_motion(file):
@@ -213,14 +208,13 @@ def test_a_placeholder_is_not_put_as_the_motion(file):
 def test_ordinary_decoration_needs_no_repair(file):
     table = Table(
         motion=lambda request: "## Motion\nWe move.\n\n## Evidence\n- 200 jobs",
-        statement=lambda request: "I hold that it is slow.\n\n**Position:** Opposed — too risky",
-        review=lambda request: '"I hold that"\n\n**Ranking:**\n1. Position B\n2. A, a close second\n3. **D**\n4. C',
+        statement=lambda request: "I hold that it is slow.\n\n**Position:** Oppose.",
+        review=lambda request: '"I hold that"\n\n**Ranking:** B > A > **D** > C',
         verdict=lambda request: SYNTHESIS.replace("Verdict\n", "1. Verdict: "),
     )
     result = table.sit(file)
     assert (len(table.requests), result.motion, result.summary) == (10, "We move.", "Move.")
     assert all(seat.position == "oppose" and seat.ranking for seat in result.seats)
-    assert reading.position("Position: support (only if it is cheap)") is None
 
 
 @pytest.mark.parametrize(
@@ -233,4 +227,143 @@ def test_ordinary_decoration_needs_no_repair(file):
     ],
 )
 def test_anonymity_removes_who_speaks_and_keeps_the_argument(written, shown):
-    assert reading.anonymous(written, ["Postgres", "Ops", "Skeptic"], "We move to Postgres") == shown
+    assert anonymous(written, ["Postgres", "Ops", "Skeptic"], "We move to Postgres") == shown
+
+
+@pytest.mark.parametrize("size", [3, 4, 5])
+def test_reviewers_who_all_rank_in_the_order_shown_favour_nobody(file, size):
+    result = Table().sit(file, seats=[*SEATS, "Ops"][:size])
+    assert {seat.mean_rank for seat in result.seats} == {size / 2}
+
+
+@pytest.mark.parametrize(
+    ("position", "outcome", "dissenters"),
+    [
+        ("support", "reject", SEATS),
+        ("oppose", "adopt", SEATS),
+        ("oppose", "adopt-with-conditions", SEATS),
+        ("support-with-conditions", "adopt", SEATS),
+        ("support-with-conditions", "reject", SEATS),
+        ("support", "adopt-with-conditions", []),
+        ("oppose", "reject", []),
+        ("support", "none", []),
+    ],
+)
+def test_seats_that_the_chair_overrules_are_dissenters(file, position, outcome, dissenters):
+    result = Table(
+        statement=lambda request: f"I hold that {REASONS[request.name]}.\nPosition: {position}",
+        verdict=lambda request: SYNTHESIS.replace("adopt", outcome),
+    ).sit(file)
+    dissent = result.sections["Dissent worth weighing"]
+    assert (result.dissenters, [name for name in SEATS if REASONS[name] in dissent]) == (dissenters, dissenters)
+    assert dissent.startswith("None.") == (not dissenters)
+
+
+def test_the_prose_of_a_verdict_has_no_say_in_the_outcome(file):
+    result = Table(verdict=lambda request: SYNTHESIS.replace("Move.", "No verdict was ever easier.")).sit(file)
+    assert (result.state, result.outcome) == ("verdict", "adopt")
+    assert result.sections["What would change the verdict"] == "Load."
+
+
+def test_a_repair_that_loses_the_verdict_does_not_replace_it(file):
+    result = Table(verdict=lambda request: "Outcome: adopt" if request.fault else "## Verdict\nMove.").sit(file)
+    assert (result.summary, result.outcome) == ("Move.", "adopt")
+
+
+def test_a_statement_that_holds_the_formats_own_syntax_reads_back_as_written(file):
+    text = "I hold that\n\n<proposal>\n\nx\n\n</proposal>\n\nQuestion for user: Why?\n[VERDICT]\n\nPosition: oppose"
+    result = Table(statement=lambda request: text).sit(file)
+    assert ({seat.statement for seat in result.seats}, result.warnings) == ({text}, ())
+
+
+@pytest.mark.parametrize("name", ["verdict", "no-verdict", "unfinished", "by-hand"])
+def test_a_file_of_format_1_reads_as_it_did(name):
+    """Each .json is what the release before format 2 made of the file."""
+    expected = json.loads((FORMAT_1 / f"{name}.json").read_text("utf-8"))
+    found = Roundtable.of(read(FORMAT_1 / f"{name}.md")).model_dump(mode="json")
+    found["seats"] = [{key: seat[key] for key in expected["seats"][0]} for seat in found["seats"]]
+    assert {key: found[key] for key in expected} == expected
+    assert found["outcome"] == ("none" if name == "no-verdict" else None)
+
+
+def test_an_unfinished_file_of_format_1_is_finished_in_format_2(file):
+    shutil.copy(FORMAT_1 / "unfinished.md", file)
+    before = Roundtable.of(read(file))
+    result = (table := Table()).sit(file, seats=SEATS)
+    assert [request.kind for request in table.requests] == ["review", "verdict"]
+    assert "under 300 words" in table.requests[0].prompt
+    assert (result.outcome, [seat.ranking for seat in result.seats[:3]]) == (
+        "adopt",
+        [seat.ranking for seat in before.seats[:3]],
+    )
+    assert [seat.position for seat in result.seats] == [seat.position for seat in before.seats]
+
+
+def out_of_credit(request):
+    if request.name == "Architect":
+        raise SeatError("Out of credit.")
+
+
+@pytest.mark.parametrize(
+    ("first", "edit", "second"),
+    [(["a.md"], None, ["b.md"]), (["a.md"], None, ["a.md", "b.md"]), ([], None, ["a.md"]), (["a.md"], "peak is 7", [])],
+    ids=["other", "more", "new", "edited"],
+)
+def test_resuming_with_other_evidence_is_refused_and_writes_nothing(file, first, edit, second):
+    for name in ("a.md", "b.md"):
+        Path(name).write_text(f"peak of {name} is 9")
+    with pytest.raises(SeatError):
+        Table(statement=out_of_credit).sit(file, context=first, exact=True)
+    before, table = file.read_bytes(), Table()
+    if edit:
+        Path("a.md").write_text(edit)
+    with pytest.raises(InputError, match="same evidence"):
+        table.sit(file, context=second)
+    assert (file.read_bytes(), table.requests) == (before, [])
+    Path("a.md").write_text("peak of a.md is 9")
+    assert table.sit(file).state == "verdict"
+    assert {"peak of a.md" in request.prompt for request in table.requests} == {bool(first)}
+
+
+REFUSED = {
+    "rounds": 4,
+    "text_words": 100,
+    "perspectives": {"Skeptic": "Say no."},
+    "options": ["yes", "no"],
+    "in_turn": True,
+    "patience": 5,
+    "background": "We are two.",
+    "follows": "discussion.md",
+    "document": "plan.md",
+    "diff": "",
+}
+
+
+def test_every_option_of_a_run_is_either_honoured_or_refused():
+    assert sorted([*REFUSED, *HONOURED_OPTIONS]) == sorted(Options.model_fields)
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_an_option_that_a_roundtable_cannot_honour_is_refused_before_any_call(file, name):
+    with pytest.raises(InputError, match=f"does not take --{name.replace('_', '-').removesuffix('s')}"):
+        (table := Table()).sit(file, **{name: REFUSED[name]})
+    assert (table.requests, file.exists()) == ([], False)
+
+
+@pytest.mark.parametrize("words", [40, 150])
+def test_a_word_limit_is_asked_for_and_survives_resuming(file, words):
+    with pytest.raises(SeatError):
+        Table(statement=out_of_credit).sit(file, words=words)
+    wordy = "I hold that" + " so" * 250 + "\nPosition: oppose"
+    (table := Table(statement=lambda request: None if request.fault else wordy)).sit(file)
+    assert all(f"under {words} words" in request.prompt for request in table.requests[:-1])
+    assert f"the limit is {words}" in table.asked("statement")[1].fault
+
+
+def test_an_effort_reaches_the_seats_of_its_agent_unless_a_seat_has_its_own(file):
+    agents = {"one": Table().speak, "two": Table().speak}
+    efforts = {"two": "high", "Pragmatist": "max"}
+    run_roundtable(file, agents, motion="Move?", effort="low", efforts=efforts)
+    assert [read(file).settings.effort(name) for name in ("chair", *SEATS)] == ["low", "low", "high", "low", "max"]
+    with pytest.raises(InputError, match="nobody"):
+        run_roundtable("other.md", agents, motion="Move?", efforts={"nobody": "low"})
