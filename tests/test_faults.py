@@ -223,7 +223,7 @@ def test_an_edit_while_a_seat_thinks_is_followed(file, save):
             save(file, file.read_text().replace("**a (Intro):** Facts.", "**a (Intro):** Corrected."))
         return agreeable(request)
 
-    d = run(file, {"a": speak, "b": speak}, topic="Which?")
+    d = run(file, {"a": speak, "b": speak}, topic="Which?", in_turn=True)
     assert said(d) == ["a Intro", "b Intro", "a Round 1", "b Round 2", "a Round 3"]
     assert "Corrected." in prompts[-1]
 
@@ -298,7 +298,7 @@ def test_a_file_at_its_limit_is_refused_more_and_still_reads(shell):
     introduced(shell.file)
     with shell.file.open("a") as stream:
         stream.write(("\n**user (Note):** " + "word " * 50_000 + "\n\n[TURN: a]\n") * 134)
-    assert "32 MiB" in shell("note", "x" * 100_000, code=2, preexec_fn=capped)
+    assert "32 MiB" in shell("say", "-a", "a", "--seen", "136", "x" * 100_000, code=2, preexec_fn=capped)
     assert "Waiting for a" in shell("status", preexec_fn=capped)
 
 

@@ -186,7 +186,8 @@ def test_the_chair_can_compose_the_table(file):
 
 def test_the_command_exits_by_the_outcome_and_status_understands_it(shell):
     (shell.folder / "voice.sh").write_text(
-        'case $AGENT_DISCUSSION_KIND in statement) echo "Position: oppose";; *) sed "s/Move./$1/; s/adopt/$2/" synthesis;; esac'
+        'case $AGENT_DISCUSSION_KIND in statement) echo "Position: oppose";;'
+        ' *) sed "s/Move./$1/; s/adopt/$2/" synthesis;; esac'
     )
     (shell.folder / "synthesis").write_text(SYNTHESIS)
     common = ("roundtable", "--exact", "--quick", "--agent")
@@ -296,7 +297,7 @@ def test_an_unfinished_file_of_format_1_is_finished_in_format_2(file):
         "adopt",
         [seat.ranking for seat in before.seats[:3]],
     )
-    assert [seat.position for seat in result.seats] == [seat.position for seat in before.seats]
+    assert [seat.first_position for seat in result.seats] == [seat.position for seat in before.seats]
 
 
 def out_of_credit(request):

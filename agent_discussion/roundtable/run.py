@@ -159,7 +159,7 @@ class _Sitting:
         return seated
 
     def _check_evidence(self) -> None:
-        changes = getattr(self._shared.access, "changed_inputs", [])
+        changes = self._shared.access.changed_inputs
         if changes and self._table.messages:
             raise InputError(
                 "All at a roundtable must argue from the same evidence, and since this one began: "
