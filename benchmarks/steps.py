@@ -1,6 +1,6 @@
 """How long a user waits for a whole discussion, with stand-in models that take one second for a message.
 
-A read-back takes a fifth of that. "In a row" is the longest chain of calls of which each began after the last had ended,
+A read-back takes a fifth of that. "In a row" is the longest chain of calls that had to wait for each other,
 and the model's time is that chain's length. Whatever the run takes beyond it is ours.
 """
 

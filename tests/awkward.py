@@ -92,7 +92,8 @@ def check(file, name, agent):
         "# Discussion: Cache the prices?\n<!-- format:2 -->\n<!-- in-turn:on -->\n<!-- seat:a=external -->\n\n"
         "**a (Intro):** Facts.\n\n[TURN: b]\n\n"
         f"**b (Intro):** {USAGE_LIMIT if name == 'usage limit' else 'Facts.'}\n\n[TURN: a]\n\n"
-        f"**a (Round 1):** Proposal: {STANDING}\n\n[TURN: b]\n"
+        f"**a (Round 1):** Proposal: {STANDING}\n\n[TURN: b]\n",
+        "utf-8",
     )
     labels = []
 
@@ -108,7 +109,7 @@ def check(file, name, agent):
         assert (read(file).state, read(file).round) == ("active", 1)
         return
     case, d = CASES[name], run(file, {"b": agent}, on_event=listen, cwd=file.parent)
-    assert (d.positions["b"], d.warnings) == (case.position, ()), file.read_text()
+    assert (d.positions["b"], d.warnings) == (case.position, ()), file.read_text("utf-8")
     assert d.messages[3].text == (case.posted or d.messages[3].text)
     assert labels.count("Round 2") == case.drafts
     assert ("Round 2, read-back" in labels) == (case.answer is not None)

@@ -1,5 +1,4 @@
 import os
-import shlex
 import subprocess
 import sys
 import time
@@ -7,6 +6,10 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from agent_discussion.shell import join as shell_join
+
+from .processes import has_gone
 
 ROOT = Path(__file__).parent.parent
 PROGRAM = str(Path(sys.executable).with_name("agent-discussion"))
@@ -33,16 +36,12 @@ def until(condition, seconds=60):
 
 
 def is_running(pid):
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    return True
+    return not has_gone(pid)
 
 
 def speaker(name, *script):
     """An `--agent` that is tests/speaker.py."""
-    return f"{name}=cmd:{shlex.join([sys.executable, '-S', str(ROOT / 'tests' / 'speaker.py'), *script])}"
+    return f"{name}=cmd:{shell_join([sys.executable, '-S', str(ROOT / 'tests' / 'speaker.py'), *script])}"
 
 
 class Shell:

@@ -1,13 +1,12 @@
 """No false agreement: where one line decides something, the seat is asked for it."""
 
-import shlex
 import sys
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_discussion import DiscussionFile, run
+from agent_discussion import DiscussionFile, run, shell
 
 from . import awkward
 from .makers.standin import StandIn
@@ -16,7 +15,7 @@ from .scripts import introduced
 
 @pytest.mark.parametrize("name", awkward.NAMES)
 def test_an_awkward_reply_from_a_program(file, name):
-    awkward.check(file, name, f"cmd:{shlex.join([sys.executable, '-S', awkward.__file__, name])}")
+    awkward.check(file, name, f"cmd:{shell.join([sys.executable, '-S', awkward.__file__, name])}")
 
 
 @pytest.mark.parametrize("name", awkward.NAMES)

@@ -2,7 +2,6 @@
 
 import pytest
 from hypothesis import assume, given
-from hypothesis import strategies as st
 
 from agent_discussion import parse, run
 from agent_discussion.discussion import replies, rules

@@ -187,6 +187,8 @@ class Driver:
     """Whether it can read the working directory. Final once the driver is entered."""
     is_model = True
     """A person is not timed, not held to a length, and not asked before their turn."""
+    handles_texts = True
+    """Whether it can read and revise a proposed text."""
     states_stance_deliberately = False
     """If so, it is never asked to read its stance back."""
     takes_effort = False

@@ -9,7 +9,8 @@ from typing import Any
 from ..discussion import ending, order, rules, sight
 from ..discussion.read_back import Draft
 from ..discussion.snapshot import Snapshot
-from ..errors import DiscussionError, Refused
+from ..drivers.base import Driver
+from ..errors import DiscussionError, InputError, Refused
 from ..format import names
 from ..format.writer import now
 from ..storage.file import Decide
@@ -27,6 +28,12 @@ class SeatGroup:
         """Makes each driver, so that a bad one is refused before anything is written."""
         self._shared = shared
         self._loops = [SeatLoop(seat, shared) for seat in seats]
+        has_document = shared.access.document or shared.store.read().document
+        for loop in self._loops:
+            if has_document and not loop.driver.handles_texts:
+                raise InputError(
+                    f"{loop.name}'s model is too small to revise a document. Seat another model."
+                )
         self._failure: DiscussionError | None = None
 
     async def take_part(self, file: LiveFile) -> None:
@@ -48,6 +55,7 @@ class SeatGroup:
             self._failure = self._failure or failure
             for other in self._loops:
                 other.must_stop = True
+            self._shared.budget.stop_waiting()
             file.wake()
 
 
@@ -67,19 +75,23 @@ class SeatLoop:
         self._owed_in_turn: str | None = None
         """The basis of a draft that accepted a Round which it was not shown."""
 
+    @property
+    def driver(self) -> Driver:
+        return self._drafter.speaker.driver
+
     async def take_part(self, file: LiveFile, pause: Pause) -> None:
         self._file, self._pause = file, pause
         with contextlib.suppress(ValueError, TypeError):
-            self._draft = Draft(*json.loads(file.store.side.kept(self._saved_as) or b""))
+            self._draft = Draft(*json.loads(file.store.sidecar.load(self._saved_as) or b""))
         while not await self._attend():
             self._drafter = Drafter(self._seat, self._shared)
         if not self.must_stop:
-            file.store.side.discard(self._saved_as)
+            file.store.sidecar.discard(self._saved_as)
 
     async def _attend(self) -> bool:
         """True once it is time to leave. False if the driver must start again, because it may now read less."""
         access = self._shared.access
-        async with self._drafter.speaker.driver as driver:
+        async with self.driver as driver:
             while True:
                 d = self._file.discussion
                 delay = order.delay(d, self.name, self._file.store.quiet_for())
@@ -129,7 +141,7 @@ class SeatLoop:
             return False
         if has_turn:
             return True
-        if not self._drafter.speaker.driver.is_model or self._writes_in_turn(d) or ending.is_due(d):
+        if not self.driver.is_model or self._writes_in_turn(d) or ending.is_due(d):
             return False
         # A seat whose own turn is delayed is waiting for someone else to write, so its draft would be thrown away.
         writes_in_this_step = (
@@ -162,7 +174,7 @@ class SeatLoop:
     async def _while_wanted(self, call: Coroutine[Any, Any, Draft], d: Snapshot, seen: int) -> None:
         """Make the call and save its draft, unless a Note or the end makes it useless first."""
         basis, basis_in_step = sight.basis(d, self.name, seen), self._basis_in_step(d)
-        is_model = self.is_paying_for_a_draft = self._drafter.speaker.driver.is_model
+        is_model = self.is_paying_for_a_draft = self.driver.is_model
         calling = asyncio.create_task(call)
         try:
             while not calling.done() and sight.is_still_wanted(self._file.discussion, self.name, seen, basis):
@@ -180,4 +192,4 @@ class SeatLoop:
         except AcceptsUnseenRound:
             self._draft, self._owed_in_turn = None, basis_in_step
         else:
-            self._file.store.side.keep(self._saved_as, json.dumps(self._draft).encode())
+            self._file.store.sidecar.save(self._saved_as, json.dumps(self._draft).encode())

@@ -34,13 +34,13 @@ class Pause:
         asked = repr((file.discussion.started, file.discussion.open_questions)).encode(errors="replace")
         waiting = asyncio.ensure_future(wait(self._options.patience))
         try:
-            while not waiting.done() and file.store.side.kept(_GO_ON) != asked:
+            while not waiting.done() and file.store.sidecar.load(_GO_ON) != asked:
                 await file.wait(_POLL_SECONDS, unless_done=waiting)
                 if not self.holds_back(file.discussion):
                     return
             if waiting.done():
                 waiting.result()
-                file.store.side.keep(_GO_ON, asked)
+                file.store.sidecar.save(_GO_ON, asked)
         finally:
             waiting.cancel()
         self._is_over = True

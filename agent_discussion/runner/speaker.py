@@ -174,9 +174,13 @@ class Speaker:
     async def _reply_unless_silent(self, request: Request, label: str) -> Reply:
         loop = asyncio.get_running_loop()
         limit = (self.driver.is_model and self._shared.options.seat_timeout) or float("inf")
-        stream = _MaskedStream(self._shared, lambda text: self._report(Event("text", self.name, text)))
+        stream = self._shared.masks.stream()
 
         timer: asyncio.TimerHandle
+
+        def show(piece: str) -> None:
+            self._alive()
+            self._shared.emit(Event("text", self.name, stream.add(piece)))
 
         def check() -> None:
             nonlocal timer
@@ -186,12 +190,14 @@ class Speaker:
             else:
                 silence.reschedule(loop.time())
 
-        self._report(Event("drafting", self.name, label))
+        self._shared.emit(Event("drafting", self.name, label))
+        self._heard_at = time.monotonic()
         timer = loop.call_later(limit, check)
         try:
             async with asyncio.timeout(None) as silence:
-                reply = await self.driver.reply(request, stream.show)
-            stream.finish()
+                reply = await self.driver.reply(request, show)
+            if rest := stream.finish():
+                self._shared.emit(Event("text", self.name, rest))
             return reply
         except TimeoutError:
             await self.driver.stop()
@@ -201,6 +207,7 @@ class Speaker:
 
     def _alive(self) -> None:
         self._heard_at = time.monotonic()
+        self._shared.budget.heard_from(self.name)
 
     def _report(self, event: Event) -> None:
         self._alive()
@@ -209,24 +216,6 @@ class Speaker:
     def _reading(self, what: str) -> None:
         self._has_read = True
         self._report(Event("reading", self.name, what))
-
-
-class _MaskedStream:
-    """Shows a reply as it arrives, but holds back whatever may be the beginning of a secret."""
-
-    def __init__(self, shared: Shared, report: Callable[[str], None]) -> None:
-        self._masks, self._report = shared.masks, report
-        self._held_back = ""
-
-    def show(self, piece: str) -> None:
-        text = self._held_back + piece
-        safe = len(text) - self._masks.held_back(text)
-        self._held_back = text[safe:]
-        self._report(text[:safe])
-
-    def finish(self) -> None:
-        if self._held_back:
-            self._report(self._held_back)
 
 
 def asked_again(request: Request, reply: str, fault: str, asking: str) -> Request:

@@ -27,6 +27,7 @@ class Local(Driver):
     """A small model that chooses its stance first, and then writes a sentence at a time."""
 
     states_stance_deliberately = True
+    handles_texts = False
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)

@@ -13,6 +13,8 @@ _STUCK_AFTER = 3
 
 
 class Debater:
+    """Writes one message. It deals in Proposal lines alone, so it never backs a text, which it has not read."""
+
     def __init__(self, voice: Voice, request: Request, d: Discussion) -> None:
         self._voice, self._request, self._d = voice, request, d
         self._notes = " ".join(message.text for message in d.messages if message.kind == "note")
@@ -21,11 +23,19 @@ class Debater:
         self._briefing = "\n".join(f"{label}: {text}" for label, text in parts.items() if text)
         self._rounds = [message for message in d.messages if message.kind == "round"]
         self._own = self._rounds_of(request.name)
-        self._held = next((plan for name, plan in d.positions.items() if same(name, request.name)), None)
-        # What the others back, each with the latest Round that backs it, the newest last.
-        theirs = [(self._rounds_of(name)[-1], plan) for name, plan in d.positions.items() if plan]
-        theirs.sort(key=lambda pair: pair[0].line)
-        self._theirs = {plan: message for message, plan in theirs[-_MOST_RIVALS:] if message not in self._own}
+        # The latest Round of each participant, the newest last. An opening says what its author leans to.
+        counted = (message for message in d.messages[d.counted_from :] if message.kind == "round")
+        latest = {message.speaker: message for message in counted if message.speaker in d.participants}
+        self._held: str | None = None
+        self._theirs: dict[str, Message] = {}
+        """What the others back, each with the latest Round that backs it."""
+        for message in sorted(latest.values(), key=lambda message: message.line):
+            plan = self._backed(message)
+            if same(message.speaker, request.name):
+                self._held = plan
+            elif plan:
+                self._theirs[plan] = message
+        self._theirs = dict(list(self._theirs.items())[-_MOST_RIVALS:])
 
     async def intro(self) -> Reply:
         # Seats cannot see each other's Intros, so they take different angles by their place.
@@ -66,26 +76,29 @@ class Debater:
         await self._voice.say(prompt, self._d.words, earlier, given=f"{self._d.topic} {plan}")
 
     async def _choose(self) -> str:
-        voice, side = self._voice, self._request.place_among_alike
-        listed = await voice.likeliest(questions.options(self._d.topic), questions.TWO_OPTIONS)
-        options = [line[len("1. ") :] for line in listed.split("\n")]
-        current = [await self._as_proposed(option, options) for option in options]
-        if side is not None and not (self._own or self._notes or self._view):
-            return current[side % 2]
-        held = [current[options.index(self._held)] if self._held in options else self._held] if self._held else []
-        plans = [*held, *self._theirs]
-        if self._notes:  # it may rule out all that has been proposed, or name something new
-            plans += [*current, await voice.likeliest(questions.obeying(current, self._notes), questions.ONE_SENTENCE)]
-        elif not (held and self._theirs):
-            plans += current
-        plans = list(dict.fromkeys(plans))
+        plans = list(self._d.settings.options) or await self._plans_to_weigh()
         if len(plans) == 1:
             return plans[0]
         scores = dict.fromkeys(plans, 0.0)
         for fact in [self._notes] if self._notes else self._evidence():
             for plan in plans:
-                scores[plan] += await voice.fit(fact, plan)
+                scores[plan] += await self._voice.fit(fact, plan)
         return max(plans, key=scores.__getitem__)
+
+    async def _plans_to_weigh(self) -> list[str]:
+        voice, place = self._voice, self._request.place_among_alike
+        listed = await voice.likeliest(questions.options(self._d.topic), questions.TWO_OPTIONS)
+        options = [line[len("1. ") :] for line in listed.split("\n")]
+        current = [await self._as_proposed(option, options) for option in options]
+        if place is not None and not (self._own or self._notes or self._view):
+            return [current[place % 2]]
+        held = current[options.index(self._held)] if self._held in options else self._held
+        plans = [held, *self._theirs] if held else [*self._theirs]
+        if self._notes:  # it may rule out all that has been proposed, or name something new
+            plans += [*current, await voice.likeliest(questions.obeying(current, self._notes), questions.ONE_SENTENCE)]
+        elif not (held and self._theirs):
+            plans += current
+        return list(dict.fromkeys(plans))
 
     async def _as_proposed(self, option: str, options: list[str]) -> str:
         """Another's proposal, if that is `option` in other words: a seat must not argue against its own plan."""
@@ -121,7 +134,7 @@ class Debater:
 
     def _backed(self, message: Message) -> str | None:
         proposal = self._d.backing.get(message.round or 0)
-        return proposal.title if proposal else None
+        return proposal.title if proposal and proposal.text is None else None
 
     def _point(self, message: Message) -> str:
         """A local seat leads with its reason. Anyone else's may stand anywhere."""

@@ -15,7 +15,7 @@ import httpx2
 from ....errors import InputError, SeatError
 from ... import network
 from ...base import Setup
-from ...process.child import Child
+from ...process.child import BY_SIGTERM, Child
 
 CONTEXT_TOKENS = 8192
 SLOTS = 8
@@ -128,7 +128,7 @@ class Engine:
             env = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ, "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
             # -P: a module in the user's project must not stand in for one of ours.
             argv = [sys.executable, "-P", "-m", f"{__package__}.worker", self.model]
-            self._child = await Child.start(argv, Path.cwd(), env)
+            self._child = await Child.start(argv, Path.cwd(), env, BY_SIGTERM)
         while line := await self._child.stdout.readline():
             self._alive()
             match json.loads(line):

@@ -23,12 +23,13 @@ def sentences(text: str) -> list[str]:
 
 def excerpt(text: str, words: int) -> str:
     """As many of its first sentences as fit: a small model cannot follow more."""
-    kept = []
+    fitting = []
     for sentence in sentences(text):
-        if (words := words - len(sentence.split())) < 0:
+        words -= len(sentence.split())
+        if words < 0:
             break
-        kept.append(sentence)
-    return " ".join(kept)
+        fitting.append(sentence)
+    return " ".join(fitting)
 
 
 def _stems(text: str) -> set[str]:
@@ -42,6 +43,8 @@ def overlap(text: str, other: str, given: str = "") -> float:
 
 
 class Voice:
+    """Gathers one reply, a sentence at a time."""
+
     def __init__(self, engine: Engine, setup: Setup, request: Request, show: Show) -> None:
         self._engine, self._setup, self._show = engine, setup, show
         # The same question gets the same answer, but another seat, or a draft sent back, gets its own.
@@ -79,10 +82,10 @@ class Voice:
 
     async def say(self, prompt: Prompt, words: int, earlier: Iterable[str], given: str) -> None:
         """Add a sentence that keeps the reply in `words` and says something new. Only the first may be a repeat."""
-        room = words - sum(len(sentence.split()) for sentence in self.said)
-        if self.said and room < 8:
+        words_left = words - sum(len(sentence.split()) for sentence in self.said)
+        if self.said and words_left < 8:
             return
-        staleness, sentence = await self._draw(prompt, room, [*earlier, *self.said], given)
+        staleness, sentence = await self._draw(prompt, words_left, [*earlier, *self.said], given)
         if not sentence and not self.said:
             raise SeatError(f"The model wrote no whole sentence within {words} words. Raise --words.")
         if staleness < _REPEATS or not self.said:
