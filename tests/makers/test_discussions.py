@@ -35,13 +35,13 @@ def discuss(world, *agents):
 
 
 def test_two_seats_of_one_maker_reach_agreement(name, maker, world):
-    assert discuss(world, name, name) == [name, f"{name}-2", name, f"{name}-2", name]
+    assert discuss(world, name, name) == [name, f"{name}-2"] * 3
 
 
 def test_three_makers_reach_agreement_together(use, world):
     makers = ["claude", "codex", "gemini"]
     use(*makers)
-    assert discuss(world, *makers) == [*makers, *makers, "claude"]
+    assert discuss(world, *makers) == makers * 3
     assert len({conversation.wire for conversation in world.standin.conversations}) == 3
 
 
