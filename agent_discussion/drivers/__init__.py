@@ -17,10 +17,13 @@ There is no list of drivers. They are found by listing `by_name`, and each is im
 import pkgutil
 from functools import cache
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from . import by_name
-from .base import Driver
 from .facts import Kind
+
+if TYPE_CHECKING:  # the tool server imports this package too, and a program waits while it starts
+    from .base import Driver
 
 
 @cache
@@ -29,7 +32,7 @@ def names() -> tuple[str, ...]:
     return tuple(module.name for module in pkgutil.iter_modules(by_name.__path__))
 
 
-def load(name: str) -> type[Driver]:
+def load(name: str) -> "type[Driver]":
     """The driver with one of `names`."""
     driver: type[Driver] = import_module(f"{by_name.__name__}.{name}").DRIVER
     return driver
