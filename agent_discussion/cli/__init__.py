@@ -15,6 +15,7 @@ from importlib import import_module
 from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from ..errors import DiscussionError
 from .streams import Output, tell
@@ -42,20 +43,41 @@ INTERRUPTED = 130
 CLOSED_PIPE = 141
 
 
+class _Command(TyperCommand):
+    """typer's help would put `<bool>` after each switch, as if it took a value."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_switches(super().get_params(ctx))
+
+
+class _Program(TyperGroup):
+    """The same, for the run."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_switches(super().get_params(ctx))
+
+
+def _with_bare_switches(parameters: list[Any]) -> list[Any]:
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
 def build(words: Sequence[str] = ("--help",)) -> typer.Typer:
     """As much of the program as this command line needs."""
     if words and words[0] in _COMMANDS:
-        app = typer.Typer(pretty_exceptions_enable=False, add_completion=False, rich_markup_mode="markdown")
+        app = typer.Typer(cls=_Program, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode="markdown")
         app.callback()(lambda: None)
-        app.command(words[0])(_load(_COMMANDS[words[0]]))
+        app.command(words[0], cls=_Command)(_load(_COMMANDS[words[0]]))
         return app
-    app = typer.Typer(pretty_exceptions_enable=False, rich_markup_mode="markdown")
+    app = typer.Typer(cls=_Program, pretty_exceptions_enable=False, rich_markup_mode="markdown")
     app.callback(invoke_without_command=True)(_load("run.run"))
     # Help, completion and mistakes need to know every command. A plain run needs none.
     is_plain_run = bool(words) and words[0].startswith("-") and not {"--help", *_COMMANDS}.intersection(words)
     if not is_plain_run:
         for name, place in _COMMANDS.items():
-            app.command(name)(_load(place))
+            app.command(name, cls=_Command)(_load(place))
     return app
 
 
@@ -83,10 +105,8 @@ def main() -> None:
 
 def _exit_code(words: list[str], output: Output) -> int:
     try:
-        program = typer.main.get_command(build(words))
-        _show_no_type_after_switches(program)
         # Given the words, typer does not expand `*` and `$NAME` in them, as it otherwise would on Windows.
-        program.main(_with_bare_diff_filled(words), prog_name="agent-discussion", windows_expand_args=False)
+        build(words)(_with_bare_diff_filled(words), prog_name="agent-discussion", windows_expand_args=False)
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     except KeyboardInterrupt:
@@ -112,15 +132,6 @@ def _lost_output(failure: OSError) -> int:
 def _load(place: str) -> Any:
     module, function = place.split(".")
     return getattr(import_module(f"{__name__}.{module}"), function)
-
-
-def _show_no_type_after_switches(command: Any) -> None:
-    """typer's help would put `<bool>` after each, as if it took a value."""
-    for parameter in command.params:
-        if getattr(parameter, "is_flag", False):
-            parameter.metavar = ""
-    for subcommand in getattr(command, "commands", {}).values():
-        _show_no_type_after_switches(subcommand)
 
 
 def _with_bare_diff_filled(words: list[str]) -> list[str]:

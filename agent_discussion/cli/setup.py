@@ -41,7 +41,7 @@ def _described(probe: "Probe") -> str:
         return "not found"
     facts = ["found", probe.version, _LOGINS[probe.logged_in], probe.model, probe.billing]
     described = ", ".join(filter(None, facts))
-    return described if probe.usable else f"{described}. It cannot be seated, because {probe.cause}."
+    return described if probe.usable else f"{described}. It cannot be seated, because {str(probe.cause).rstrip('.')}."
 
 
 def _show_saved_setups() -> None:

@@ -109,6 +109,10 @@ async def _confirm_panel(panel: Panel, options: Options, person: Person | None) 
 async def _best_found(options: Options, person: Person | None) -> list[Seat]:
     """Up to three makers that are usable, or else the embedded model."""
     probes = await in_thread(partial(probe_all, drivers.ranked(Kind.MAKER), options.project_folder))
+    for name, probe in probes.items():
+        if probe.found and not probe.usable:
+            fix = f" Fix: {probe.fix}" if probe.fix else ""
+            options.notice(f"{name} is left out, because {str(probe.cause).rstrip('.')}.{fix}")
     usable = [name for name, probe in probes.items() if probe.usable]
     # One that is known to be logged in goes before one that only may be.
     chosen = sorted(usable, key=lambda name: probes[name].logged_in is None)[:MOST_MAKERS]
@@ -118,10 +122,10 @@ async def _best_found(options: Options, person: Person | None) -> list[Seat]:
         return [Seat(name, name) for name in chosen]
     if not drivers.load("local").is_installed():
         raise InputError(
-            "No agent is installed and logged in, and neither is the embedded model. `agent-discussion doctor` "
+            "No agent is ready to be seated, and the embedded model is not installed. `agent-discussion doctor` "
             "gives the fix for each; or name a chat API, as in: --agent openai:MODEL"
         )
-    options.notice("No agent is installed and logged in, so the embedded model speaks.")
+    options.notice("No agent is ready to be seated, so the embedded model speaks.")
     return [Seat("local", "local")]
 
 

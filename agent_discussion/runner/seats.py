@@ -183,7 +183,7 @@ def _from_record(name: str, record: str) -> Seat:
     if driver == PYTHON:
         again = "pass its function to `run`"
     elif takes is Argument.COMMAND:
-        again = f"--agent {shell.quote(f'{name}={driver}:COMMAND')}"
+        again = f"--agent {shell.quote(f'{name}={driver}:THE COMMAND')}"
     elif takes is Argument.WEIGHTS and argument:
         again = f"--agent {shell.quote(f'{name}={driver}:MODEL')}"
     else:
