@@ -15,7 +15,7 @@ from pathlib import Path
 from common import ENVIRONMENT, PROGRAM, discussion, prose, row
 
 from agent_discussion import read
-from agent_discussion.views import adr, page
+from agent_discussion.views.exports import Format, export
 
 REPEATS = 21
 BARE = "import typer\ndef main(name: str = 'a'):\n    print(name)\ntyper.run(main)\n"
@@ -97,8 +97,8 @@ def growth(folder):
         file.write_text(discussion(950 * size, words=186))
     jobs = {
         "Reading": read,
-        "export --format adr": lambda file: sum(map(len, adr.render(read(file)))),
-        "export --format html": lambda file: sum(map(len, page.render(read(file)))),
+        "export --format adr": lambda file: len(export(read(file), Format.ADR, file.name)),
+        "export --format html": lambda file: len(export(read(file), Format.HTML, file.name)),
     }
     for name, job in jobs.items():
         times, peaks = {1: [], 10: []}, {}

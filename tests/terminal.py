@@ -12,7 +12,7 @@ import pyte
 
 from .conftest import PROGRAM
 
-ENTER, TAB, CTRL_C, CTRL_N = "\r", "\t", "\x03", "\x0e"
+ENTER, TAB, CTRL_C, CTRL_N, CTRL_O = "\r", "\t", "\x03", "\x0e", "\x0f"
 
 
 class _Screen(pyte.Screen):
@@ -24,6 +24,13 @@ class _Screen(pyte.Screen):
 
     def row(self, number):
         return "".join(self.buffer[number][column].data for column in range(self.columns)).rstrip()
+
+    def select_graphic_rendition(self, *attributes, **options):
+        """pyte has no faint text, so that is kept as blinking text, which we never use."""
+        faint, blinking = 2, 5
+        if not {38, 48} & set(attributes):  # these are followed by numbers that mean something else
+            attributes = [blinking if attribute == faint else attribute for attribute in attributes]
+        super().select_graphic_rendition(*attributes, **options)
 
     def index(self):
         if self.cursor.y == self.lines - 1:

@@ -1,7 +1,6 @@
-"""The decision record, and what both exports share."""
+"""The decision record, the brief and the text."""
 
 import contextlib
-import os
 
 import pytest
 from hypothesis import example, given
@@ -9,68 +8,167 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from agent_discussion import read
+from agent_discussion.discussion import result
 from agent_discussion.discussion.parser import parse
 from agent_discussion.errors import InputError
-from agent_discussion.views import adr, markup, page
+from agent_discussion.views import markup, summary
+from agent_discussion.views.exports import page
+from agent_discussion.views.exports.record import render
 
 from . import records
 from .conftest import ROOT
-from .scripts import introduced
+from .records import introduced, post
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
 def record(d):
-    return "".join(adr.render(d))
+    return render(d, "discussion.md")
 
 
 def headings(text):
     tokens = GITHUB.parse(text.split("---\n", 2)[2])
-    return [tokens[place + 1].content for place, token in enumerate(tokens) if token.type == "heading_open"]
+    ours = [place for place, token in enumerate(tokens) if token.type == "heading_open" and token.tag <= "h3"]
+    return [tokens[place + 1].content for place in ours]
 
 
 def test_an_agreement_says_what_was_chosen_by_whom_and_why(shell):
     records.agreed(shell.file)
     text = shell("export", "--format", "adr")
     assert text.startswith("---\nstatus: accepted\ndate: ") and 'decision-makers: ["ada", "bo"]' in text
-    assert headings(text)[:5] == [
+    assert headings(text) == [
         "Which queue?",
+        "Decision Outcome",
+        "Rationale",
+        "Consequences",
         "Context and Problem Statement",
         "Decision Drivers",
         "Considered Options",
-        "Decision Outcome",
+        "More Information",
     ]
-    for words in (
-        "* A: Move to Postgres.",
-        'Chosen option: "Use `WAL` mode."',
-        "Backed by ada, bo.",
-        "> The Note pers",
-    ):
+    for words in ("* Move to Postgres.", 'Chosen option: "Use `WAL` mode."', "Backed by ada, bo.", "> The Note pers"):
         assert words in text
+
+
+def test_the_record_of_a_plan_is_fit_to_commit(shell):
+    records.revised_plan(shell.file)
+    shell("export", "--output", "docs/decisions/0001.md")
+    text = (shell.folder / "docs" / "decisions" / "0001.md").read_text("utf-8")
+    assert records.AGREED_PLAN.replace("\n## ", "\n##### ").replace("# Red", "#### Red") in text
+    assert text.index("Leases therefore expire") < text.index("## Context")
+    consequences = text.partition("### Consequences")[2].partition("###")[0]
+    assert "A slow task may still run twice." in consequences
+    assert "0123456789abcdef0123456789abcdef01234567" in text and "(../../discussion.md)" in text
+    for superseded in ("Start with one queue", "for every queue", "All at once is rash", "replied", "Accepts"):
+        assert superseded not in text
+
+
+def test_a_document_that_is_not_markdown_is_recorded_as_code(file):
+    assert f"```\n{records.AGREED_PLAN}\n```" in record(records.revised_plan(file, path="plan.sql").read())
+
+
+def test_the_brief_has_the_line_the_text_the_reservations_and_the_questions(shell):
+    records.revised_plan(shell.file)
+    assert shell("export", "--format", "brief") == (
+        "AGREED in Round 3: One queue first, with expiring leases.\n"
+        "Backed by: ada, bo\n"
+        "The question: Which queue?\n\n"
+        f"The agreed text, which replaces plan.md:\n\n```\n{records.AGREED_PLAN}\n```\n\n"
+        "What each backer said:\n"
+        "- ada (Round 3): A slow task may still run twice.\n"
+        "- bo (Round 2): A dead worker blocks its task.\n\n"
+        "Open questions for the user:\n"
+        "- bo (Round 2): How long is the longest task?\n"
+    )
+
+
+def test_with_no_agreement_the_brief_gives_each_position_with_its_text(shell):
+    records.deadlocked(shell.file, text="Keep the file.\n```\nVACUUM\n```")
+    brief = shell("export", "--format", "brief")
+    assert "  bo: Stay on SQLite. (Round 2)\n  Undecided: ada" in brief and "Who pays for the server." in brief
+    assert "backed by bo:\n\n````\nKeep the file.\n```\nVACUUM\n```\n````" in brief
+
+
+def test_the_text_is_the_agreed_text_alone_or_else_the_line(shell):
+    records.agreed(shell.file, text="  Two\x0c spaces.  \n\n[AGREED: no]")
+    assert shell("export", "--format", "text", stderr=None) == "  Two\x0c spaces.  \n\n[AGREED: no]\n"
+    records.agreed(shell.folder / "line.md")
+    assert shell("export", "--format", "text", "--file", "line.md", stderr=None) == "Use `WAL` mode.\n"
+
+
+def declared_by_hand(file):
+    discussion = records.on_a_plan(file, "ada", "bo", "cy")
+    post(discussion, "ada", "No.\n\nProposal: Leave it.")
+    post(discussion, "bo", "Yes.\n\nProposal: Change it.", records.AGREED_PLAN, 0)
+    with file.open("a") as by_hand:
+        by_hand.write("\n**cy (Round 3):** Settled.\n\n[AGREED: Change it.]\n")
+
+
+@pytest.mark.parametrize("kind", ["text", "diff"])
+@pytest.mark.parametrize("make", [records.on_a_plan, records.deadlocked, declared_by_hand])
+def test_with_no_agreement_the_text_and_the_patch_are_not_given(shell, kind, make):
+    make(shell.file)
+    assert shell("export", "--format", kind, code=1, stderr=None) == ""
+    shell("export", "--format", kind, "--output", "out", code=1)
+    assert not (shell.folder / "out").exists()
+
+
+def every_export(d):
+    return record(d), page.render(d), summary.brief(d)
+
+
+def test_no_export_loses_an_earlier_agreement_a_late_note_an_unfinished_message_or_the_status(file):
+    discussion = records.agreed(file, proposal="The first decision.")
+    discussion.reopen()
+    discussion.stop()
+    discussion.note("A note after the end.")
+    text = file.read_text("utf-8").replace("<!-- status:closed -->", "<!-- status:superseded -->")
+    file.write_text(text + "\n**bo (Round 4):** Words with no marker.\n", "utf-8")
+    for export in every_export(read(file)):
+        for words in (
+            "AGREED in Round 3: The first decision.",
+            "A note after the end.",
+            "with no marker.",
+            "superseded",
+        ):
+            assert words in export
+
+
+def test_an_agreement_that_its_header_calls_superseded_is_not_recorded_as_accepted(file):
+    file.write_text(SETTLED.replace("[TURN", "<!-- status:superseded -->\n[TURN"), "utf-8")
+    assert record(read(file)).startswith("---\nstatus: superseded\n")
+    assert all("superseded" in export for export in every_export(read(file)))
+
+
+def test_long_chinese_deadlock_points_and_open_questions_are_in_every_export(file):
+    points = "谁来支付服务器的费用" * 100
+    assert all(points in export for export in every_export(records.deadlocked(file, points).read()))
+    asked = records.revised_plan(file.with_name("asked.md")).read()
+    assert all("Open questions for the user" in export and "longest task?" in export for export in every_export(asked))
 
 
 @pytest.mark.parametrize("make", [introduced, records.deadlocked, lambda file: introduced(file).stop()])
 def test_no_agreement_is_never_recorded_as_a_decision(file, make):
     make(file)
-    text, html = record(read(file)), "".join(page.render(read(file)))
+    text, html = record(read(file)), page.render(read(file))
     assert "No decision" in text and "accepted" not in text and "Chosen" not in text
     assert "No decision" in html and "Agreed" not in html
 
 
 def test_a_deadlock_keeps_its_unresolved_points_and_each_position(file):
     text = record(records.deadlocked(file).read())
-    assert "### Unresolved Points\n\n> - Who pays for the server." in text
+    assert "### Unresolved Points\n\nada (Round 3):\n\n> Who pays for the server." in text
     assert "* ada: undecided\n* bo: Stay on SQLite." in text
 
 
 def test_whoever_was_dropped_or_did_not_confirm_is_named(file):
     discussion = introduced(file, "a", "b", "c", "d")
     discussion.drop("d")
-    discussion.say("a", "I object.", propose="Do not.")
-    discussion.say("b", "I insist.", propose="Do it.")
+    post(discussion, "a", "I object.\nProposal: Do not.")
+    post(discussion, "b", "I insist.\nProposal: Do it.")
     with file.open("a") as by_hand:
         by_hand.write("\n**c (Round 3):** Settled.\n\n[AGREED: Do it.]\n")
-    text, html = record(read(file)), "".join(page.render(read(file)))
+    text, html = record(read(file)), page.render(read(file))
     assert "status: proposed" in text and "Backed by b." in text and "Not confirmed by: a." in text
     assert "not counted in the outcome: d." in text
     assert "Declared agreed" in html and "Not confirmed by" in html and "Dropped" in html
@@ -113,11 +211,12 @@ SETTLED = "# Discussion: Q\n[TURN: a]\n**a (Round 1):** x\nProposal: P\n[AGREED:
 @example(records.HOSTILE)
 def test_no_message_can_add_html_a_link_or_a_heading_to_a_record(text):
     d = parse(SETTLED)
-    tampered = d.model_copy(update={"topic": f"Q {text} Q", "background": text})
+    tampered = d.model_copy(update={"topic": f"Q {text} Q", "background": text, "agreed_text": text})
     tokens = GITHUB.parse(record(tampered))
-    kinds = {each.type for token in tokens for each in (token, *(token.children or ()))}
-    assert not kinds & {"html_block", "html_inline", "link_open", "image"}
-    assert headings(record(tampered))[1:] == headings(record(d))[1:]
+    kinds = [each.type for token in tokens for each in (token, *(token.children or ()))]
+    assert not {"html_block", "html_inline", "image"} & set(kinds)
+    assert kinds.count("link_open") == 1  # to the transcript
+    assert headings(record(tampered))[1:] == headings(record(d.model_copy(update={"agreed_text": "x"})))[1:]
 
 
 @pytest.mark.parametrize(
@@ -134,34 +233,9 @@ def test_every_conformance_case_can_be_exported():
     for path in (ROOT / "protocol" / "cases").rglob("*.md"):
         with contextlib.suppress(InputError):  # some are cases of what is refused
             d = parse(path.read_bytes())
-            assert ("status: accepted" in record(d)) == (
-                d.kind == "discussion" and d.state == "agreed" and not d.unconfirmed
-            )
-            assert "".join(page.render(d)).endswith("</html>\n")
+            is_accepted = d.kind == "discussion" and d.state == "agreed" and not d.unconfirmed
+            assert ("status: accepted" in record(d)) == (is_accepted and not result.unusual_status(d))
+            assert (d.topic or "") in summary.brief(d) or d.kind == "roundtable"
+            assert page.render(d).endswith("</html>\n")
             exported += 1
     assert exported
-
-
-@pytest.mark.parametrize("target", ["discussion.md", "other.md", "link.html", "wide.md"])
-def test_output_never_overwrites_a_discussion(shell, target):
-    records.agreed(shell.file)
-    introduced(shell.folder / "other.md")
-    os.symlink(shell.file, shell.folder / "link.html")
-    (shell.folder / "wide.md").write_text(shell.text(), "utf-16")
-    before = (shell.folder / target).read_bytes()
-    assert "name another --output" in shell("export", "--output", target, code=2)
-    assert (shell.folder / target).read_bytes() == before
-
-
-@pytest.mark.parametrize(("target", "start"), [("page.html", "<!doctype html>"), ("0001.md", "---")])
-def test_output_takes_its_format_from_its_name_and_replaces_an_earlier_export(shell, target, start):
-    records.agreed(shell.file)
-    for _ in range(2):
-        shell("export", "--output", target)
-    assert (shell.folder / target).read_text("utf-8").startswith(start)
-
-
-def test_a_missing_file_or_folder_is_explained(shell):
-    assert "There is no discussion" in shell("export", code=2)
-    records.agreed(shell.file)
-    assert "cannot be written" in shell("export", "--output", "discussion.md/a.md", code=2)

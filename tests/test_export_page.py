@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from agent_discussion import read, run
-from agent_discussion.views import page
+from agent_discussion.views.exports import page
 
 from . import records
 from .scripts import stubborn
@@ -22,7 +22,7 @@ def opened(file):
     started = []
 
     def show(*, policy=True, **options):
-        html = "".join(page.render(read(file)))
+        html = page.render(read(file))
         (saved := file.with_suffix(".html")).write_text(
             html if policy else html.replace("Content-Security", "X"), "utf-8"
         )
@@ -53,8 +53,32 @@ def test_the_outcome_comes_first_then_the_moves_then_the_transcript(opened, file
     assert "The Note persuades me." in tab.inner_text(":target")
 
 
+def test_the_page_leads_with_the_agreed_text_and_shows_each_change_and_the_whole_change(opened, file):
+    records.revised_plan(file)
+    tab = opened(viewport={"width": 360, "height": 700})
+    assert tab.eval_on_selector_all("section", "all => all.map(s => s.id)")[:2] == ["outcome", "change"]
+    assert "Leases therefore expire after a minute." in tab.inner_text("#outcome .text")
+    turned_on, expiring = "3. Turn redelivery on for one queue first.", "Leases therefore expire after a minute."
+    assert tab.locator("#change ins").all_inner_texts() == [turned_on, expiring]
+    assert tab.locator("#change del mark").all_inner_texts() == ["every"]
+    assert [each.locator("ins").all_inner_texts() for each in tab.locator("article .changes").all()] == [
+        [turned_on],
+        [expiring],
+    ]
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_rounds_that_were_written_side_by_side_share_a_column_and_an_opening_is_no_position(opened, file):
+    records.with_openings(file)
+    tab = opened()
+    assert tab.locator(".lanes th a").all_inner_texts() == ["1–3", "4", "5–6"]
+    assert tab.locator(".lanes td:nth-of-type(1) .badge").count() == 3
+    assert tab.locator(".lanes td:nth-of-type(1) .out").count() == 0
+    assert tab.locator(".lanes td:nth-of-type(3) .out").count() == 3
+
+
 def test_a_hostile_message_runs_nothing_and_fetches_nothing_even_without_the_policy(opened, file):
-    records.agreed(file, records.HOSTILE, "\"><img src=x onerror='document.title=1'> it.")
+    records.agreed(file, records.HOSTILE, "\"><img src=x onerror='document.title=1'> it.", records.HOSTILE)
     file.write_text(file.read_text("utf-8").replace("Which queue?", "</title><script>x()</script>"), "utf-8")
     tab = opened(policy=False)
     assert tab.requested == [tab.url] and tab.title() == "</title><script>x()</script>"
@@ -65,9 +89,10 @@ def test_a_hostile_message_runs_nothing_and_fetches_nothing_even_without_the_pol
 
 def test_a_long_deadlock_fits_a_phone(opened, file):
     run(file, {"a-name-that-goes-on-and-on": stubborn, "乙": stubborn}, topic="x" * 200, rounds=30)
+    assert read(file).state == "deadlocked"
     tab = opened(viewport={"width": 360, "height": 700})
     assert tab.evaluate("document.documentElement.scrollWidth") <= 360
-    assert tab.locator(".lanes .badge").count() == 30 and "Unresolved points" in tab.inner_text("#outcome")
+    assert tab.locator(".lanes .badge").count() == 30 and "Do as 乙 says." in tab.inner_text("#outcome")
 
 
 def test_the_page_is_dark_on_a_dark_screen_and_light_in_print(opened, file):

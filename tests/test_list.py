@@ -2,7 +2,7 @@ import json
 import os
 
 from . import records
-from .scripts import introduced
+from .records import introduced
 
 
 def test_a_folder_is_listed_latest_first_without_its_other_files(shell):
@@ -14,7 +14,9 @@ def test_a_folder_is_listed_latest_first_without_its_other_files(shell):
     (shell.folder / "empty.md").touch()
     (shell.folder / "folder.md").mkdir()
     shell("export", "--file", "old.md", "--output", "record.md")
-    heading, *rows = shell("list").splitlines()
+    heading, *lines = shell("list").splitlines()
+    rows = [line for line in lines if not line.startswith(" ")]
+    assert lines[2::2] == ["  Verdict (adopt): Move it, after measuring.", "  Decision: Use `WAL` mode."]
     assert heading.split()[:4] == ["FILE", "STATE", "ROUND", "TURN"]
     assert [row.split()[:4] for row in rows] == [
         ["队列.md", "active", "0/12", "甲"],
@@ -35,6 +37,12 @@ def test_an_unreadable_discussion_is_named_and_the_rest_are_listed(shell):
     (shell.folder / "wide.md").write_text(shell.text(), "utf-16")
     output = shell("list")
     assert "Left out: wide.md is UTF-16" in output and "Which queue?" in output
+
+
+def test_the_list_says_that_someone_was_dropped(shell):
+    introduced(shell.file, "ada", "bo", "cy").drop("cy")
+    assert shell("list").endswith("\n  Dropped: cy\n")
+    assert json.loads(shell("list", "--json"))[0]["dropped"] == ["cy"]
 
 
 def test_an_empty_or_missing_folder_is_explained(shell):

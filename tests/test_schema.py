@@ -7,7 +7,6 @@ from agent_discussion.views.schema import schema
 
 from . import records
 from .conftest import ROOT
-from .scripts import introduced
 
 PUBLISHED = json.loads((ROOT / "protocol" / "status.schema.json").read_text("utf-8"))
 
@@ -17,7 +16,7 @@ def test_the_published_schema_is_current():
     assert schema() == PUBLISHED, "Run: python -m agent_discussion.views.schema > protocol/status.schema.json"
 
 
-@pytest.mark.parametrize("make", [introduced, records.agreed, records.deadlocked, records.roundtable])
+@pytest.mark.parametrize("make", [records.introduced, records.revised_plan, records.deadlocked, records.roundtable])
 def test_status_prints_what_the_schema_says(shell, make):
     make(shell.file)
     status = json.loads(shell("status", "--json"))

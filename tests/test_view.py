@@ -4,6 +4,7 @@ import re
 import shlex
 import signal
 import sys
+import time
 
 import pytest
 
@@ -11,12 +12,13 @@ from agent_discussion import DiscussionFile, read
 
 from . import records
 from .conftest import is_running, speaker, until
-from .scripts import introduced, said
+from .records import introduced, post
+from .scripts import said
 
 pytest.importorskip("termios")
-from .terminal import CTRL_C, CTRL_N, ENTER, TAB, Terminal
+from .terminal import CTRL_C, CTRL_N, CTRL_O, ENTER, TAB, Terminal
 
-TOPIC = ("--topic", "Which queue?")
+TOPIC = ("--topic", "Which queue?", "--in-turn")
 
 
 @pytest.fixture
@@ -70,7 +72,7 @@ def test_a_whole_discussion_with_a_note_a_human_turn_a_resize_a_deadlock_and_a_r
 def test_a_draft_is_shown_as_it_streams(terminal):
     slow = program("ada", "import time; print('The **first** words'); time.sleep(100)")
     screen = terminal(*TOPIC, "--agent", slow, "--agent", "me=human")
-    screen.sees("● ada  Intro, draft\n│ The first words", "ada is writing Intro")
+    screen.until(lambda: re.search("● ada is writing Intro.*\n│ The first words", screen.text))
     screen.type(CTRL_C)
     assert screen.exit_code() == 130
     assert "first words" not in screen.text
@@ -161,7 +163,7 @@ def test_a_failed_seat_is_reported_below_the_transcript(terminal):
 
 
 def test_the_topic_is_asked_before_the_view_starts(terminal):
-    screen = terminal("--agent", speaker("ada", "agree:3"), "--agent", speaker("bo"))
+    screen = terminal("--in-turn", "--agent", speaker("ada", "agree:3"), "--agent", speaker("bo"))
     screen.sees("Topic:")
     screen.type("Tabs?", ENTER)
     assert screen.exit_code() == 0
@@ -237,3 +239,103 @@ def test_the_same_command_in_two_terminals_keeps_its_two_seats_through_a_reopeni
     screens[1].type("Once more.", ENTER)
     assert [screen.exit_code() for screen in screens] == [0, 0]
     assert sorted(read(file).participants) == ["ada", "ada-2"]
+
+
+def test_a_text_is_shown_once_a_revision_as_coloured_changes_and_the_end_has_the_brief(terminal, file):
+    discussion = introduced(file, "ada", "bo")
+    post(discussion, "ada", "Here.\n\nProposal: A plan.", records.PLAN)
+    screen = terminal("watch", rows=60)
+    post(discussion, "bo", "Rash.\n\nProposal: A careful plan.", records.FIRST_REVISION, 1)
+    screen.sees("Changes to Round 1: 1 line added, 1 removed", "ada has the turn")
+    assert screen.text.count("Add a lease table.") == 1 and b"\a" not in screen.raw
+    assert (screen.colour_of("every queue"), screen.colour_of("one queue first")) == ("red", "green")
+    post(discussion, "ada", "It may still run twice.\n\nAccepts: Round 2")
+    assert screen.exit_code() == 0
+    ending = screen.text.partition("AGREED in Round 3: A careful plan.")[2]
+    assert "Add a lease table." in ending and "It may still run twice." in ending and screen.raw.count(b"\a") == 1
+
+
+def test_rounds_that_were_written_side_by_side_say_so(terminal, file):
+    records.with_openings(file)
+    screen = terminal("watch")
+    assert screen.exit_code() == 0
+    assert "bo  Round 2 · opening, written blind" in screen.text and "● bo  Round 5\n" in screen.text
+    assert "cy  Round 6 · written beside Round 5" in screen.text
+
+
+def test_four_drafts_with_windows_line_ends_are_all_in_sight_at_80_by_24(terminal):
+    source = (
+        "import os, sys, time; name = os.environ['AGENT_DISCUSSION_NAME']\n"
+        "sys.stdout.write('Many words. ' * 60 + f'\\r\\nThe end from {name}.\\r'); time.sleep(100)"
+    )
+    everyone = ("ada", "bo", "cy", "di")
+    screen = terminal(*TOPIC, *(f"--agent={program(name, source)}" for name in everyone), rows=24)
+    screen.sees(*(f"The end from {name}." for name in everyone), "Type to cut in")
+    in_sight = "\n".join(screen.screen.display)
+    assert all(f"{name} is writing Intro" in in_sight for name in everyone) and "\\r" not in screen.text
+
+
+ASKING = (
+    "import os; name, kind = os.environ['AGENT_DISCUSSION_NAME'], os.environ['AGENT_DISCUSSION_KIND']\n"
+    "print(f'Facts.\\nQuestion for user: How many, asks {name}?' if kind == 'intro' else 'So.\\nProposal: Do it.')"
+)
+PAUSED = "press Enter to go on"
+
+
+@pytest.mark.parametrize("answer", ["Three hosts.", ""])
+def test_two_terminals_ring_and_show_the_questions_and_an_answer_in_either_sets_both_going(terminal, file, answer):
+    screens = [terminal(*TOPIC, "--agent", program(name, ASKING)) for name in ("ada", "bo")]
+    for screen in screens:
+        screen.sees("? ada: How many, asks ada?", "? bo: How many, asks bo?", PAUSED)
+        assert b"\a" in screen.raw
+    assert read(file).round == 0
+    screens[1].type(answer, ENTER)
+    assert [screen.exit_code() for screen in screens] == [0, 0]
+    assert ("user Note" in said(read(file))) == bool(answer)
+    assert all(("Open questions for the user" in screen.text) != bool(answer) for screen in screens)
+
+
+def test_typing_keeps_the_seats_waiting_past_the_patience_and_silence_does_not(terminal, file):
+    seats = (f"--agent={program(name, ASKING)}" for name in ("ada", "bo"))
+    screen = terminal(*TOPIC, "--patience", "3", *seats)
+    screen.sees(PAUSED)
+    for letter in "slowly":
+        screen.type(letter)
+        time.sleep(0.8)
+    assert read(file).round == 0
+    assert screen.exit_code() == 0
+    assert "not posted:\n  slowly" in screen.text
+
+
+def editor_that(source):
+    return shlex.join([sys.executable, "-c", f"import pathlib, sys; path = pathlib.Path(sys.argv[1]); {source}"])
+
+
+def test_a_person_revises_a_text_in_their_editor(terminal, file):
+    records.on_a_plan(file, "me", "bo")
+    as_notepad_saves = (
+        "path.write_text(path.read_text().replace('every queue', 'one queue first'), 'utf-8-sig', None, '\\r\\n')"
+    )
+    screen = terminal("--agent", "me=human", VISUAL="", EDITOR=editor_that(as_notepad_saves))
+    screen.sees("Your turn: Round 1")
+    screen.type("All at once is rash.", CTRL_O)
+    screen.sees("Your revision of Round 0 goes with this message: 1 line added, 1 removed.")
+    screen.type("Start small.", ENTER, ENTER)
+    screen.sees("bo has the turn", "Changes to the document")
+    message = read(file).messages[-1]
+    assert (message.proposed_text, message.revises) == (records.FIRST_REVISION, 0)
+    assert message.text == "All at once is rash.\n\nProposal: Start small."
+
+
+@pytest.mark.parametrize(
+    ("editor", "explanation"), [("no-such-editor", "was not found"), (editor_that("sys.exit(3)"), "exit code 3")]
+)
+def test_an_editor_that_fails_costs_the_person_nothing(terminal, file, editor, explanation):
+    records.on_a_plan(file, "me", "bo")
+    screen = terminal("--agent", "me=human", VISUAL=editor, columns=400)
+    screen.sees("Your turn: Round 1")
+    screen.type("My point.", CTRL_O)
+    screen.until(lambda: explanation in " ".join(screen.text.split()))
+    screen.type(ENTER, ENTER)
+    screen.sees("bo has the turn")
+    assert (read(file).messages[-1].text, read(file).messages[-1].proposed_text) == ("My point.", None)

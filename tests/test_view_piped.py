@@ -2,18 +2,20 @@
 
 import json
 import os
+import shlex
 import signal
+import sys
 
 import pytest
 
-from agent_discussion.events import Event
+from agent_discussion.events import Event, Usage
 from agent_discussion.views.plain import Plain
 
 from . import records
 from .conftest import speaker, until
-from .scripts import introduced
+from .records import introduced
 
-RUN = ("--topic", "Which queue?", "--agent", speaker("ada", "agree:3"), "--agent", speaker("bo"))
+RUN = ("--topic", "Which queue?", "--in-turn", "--agent", speaker("ada", "agree:3"), "--agent", speaker("bo"))
 
 
 def events(output):
@@ -25,7 +27,8 @@ def test_json_is_all_that_standard_output_holds_and_ends_with_the_outcome(shell)
     assert (last["event"], last["state"], last["summary"], last["exit_code"]) == ("outcome", "agreed", "Plan 2.", 0)
     assert [event["message"] for event in before if event["event"] == "message"] == last["status"]["messages"]
     assert {event["event"] for event in before} >= {"seated", "state", "drafting", "text", "drafted", "usage"}
-    assert last["usage"]["ada"]["calls"] == 3
+    assert last["usage"]["ada"]["calls"] == 4  # an Intro, two Rounds and a read-back
+    assert last["brief"].startswith("AGREED in Round 3: Plan 2.")
 
 
 def test_json_ends_with_an_outcome_when_the_run_is_stopped(shell):
@@ -66,8 +69,49 @@ def test_human_seats_at_a_roundtable_each_read_their_own_lines(shell):
     given = "".join(f"Reason {number}.\nPosition: support\n\n" for number in range(3))
     seats = ("--seat", "A", "--seat", "B", "--seat", "C")
     shell("roundtable", "We should", "--exact", "--quick", "--agent", "human", *seats, given=given, code=5)
-    statements = [seat["statement"] for seat in json.loads(shell("status", "--json"))["seats"]]
+    statements = [seat["statement"] for seat in json.loads(shell("status", "--json", stderr=None))["seats"]]
     assert sorted(statements) == [f"Reason {number}.\nPosition: support" for number in range(3)]
+
+
+def test_plain_lines_show_a_text_once_then_its_changes_and_end_with_the_brief(shell):
+    records.revised_plan(shell.file)
+    transcript, _, ending = shell("watch").partition("AGREED in Round 3")
+    assert transcript.count("Add a lease table.") == 1
+    assert "  - 3. Turn redelivery on for every queue.\n  + 3. Turn redelivery on for one queue first." in transcript
+    assert records.AGREED_PLAN in ending and "How long is the longest task?" in ending
+    assert "Open question from bo: How long" in shell("status")
+
+
+def test_json_gives_a_text_in_its_message_and_the_outcome_and_in_no_state(shell):
+    discussion = records.on_a_plan(shell.file, intro="Facts.\nQuestion for user: Who asks, {}?")
+    records.post(discussion, "ada", "So.\n\nProposal: Small.", records.FIRST_REVISION, 0)
+    process = shell.start("watch", "--json", stderr=None)
+    seen = []
+    while not seen or seen[-1]["event"] != "question":
+        seen.append(json.loads(process.stdout.readline()))
+    process.send_signal(signal.SIGTERM)
+    assert seen[-1] == {"event": "question", "name": "ada", "text": "Who asks, ada?"}
+    assert [event["event"] for event in seen if "lease table" in json.dumps(event)] == ["message", "message"]
+    assert seen[-2]["status"]["standing"][0]["proposal"] == {
+        "round": 1,
+        "speaker": "ada",
+        "title": "Small.",
+        "revises": 0,
+    }
+
+
+@pytest.mark.parametrize(("flags", "words"), [((), "  ada: How many?"), (("--json",), '"event": "pause"')])
+def test_a_pause_for_answers_is_announced_in_a_pipe(shell, flags, words):
+    source = "print('Facts.\\nQuestion for user: How many?\\nProposal: Do it.')"
+    seats = [f"--agent={name}=cmd:{shlex.join([sys.executable, '-c', source])}" for name in ("ada", "bo")]
+    assert words in shell("--topic", "Q?", "--patience", "0.5", *seats, *flags)
+
+
+def test_a_cost_that_is_an_estimate_says_so(capsys):
+    view = Plain()
+    view(Event("usage", "ada", usage=Usage(1, cost=0.5)))
+    view(Event("usage", "bo", usage=Usage(1, cost=0.25, estimated=True)))
+    assert capsys.readouterr().out == "So far: 1 call, $0.50\nSo far: 2 calls, $0.75 (estimated)\n"
 
 
 def test_a_download_does_not_flood_a_log(capsys):

@@ -6,7 +6,7 @@ from agent_discussion.events import Event, Usage
 from agent_discussion.views.live.paint import Painter
 from agent_discussion.views.live.strip import Strip
 
-from .scripts import introduced
+from .records import introduced
 
 
 def strip_after(file, *events):

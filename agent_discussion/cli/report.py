@@ -1,27 +1,20 @@
 """Commands that read a discussion, and take no turn in it."""
 
-import os
+import shutil
 import sys
-from collections.abc import Iterable
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from .. import shell
 from ..actions.discussion_file import DiscussionFile
-from ..discussion.parser import parse
-from ..errors import InputError, NotADiscussion, StorageError
-from ..format.model import MAX_FILE_BYTES, Discussion
 from ..storage import Store
-from ..views import summary
+from ..views import exports, summary
+from ..views.exports import Format
 from ..views.plain import write
-from .options import ANY_KIND, File, Remote, store_for
-
-
-class Format(StrEnum):
-    ADR = "adr"
-    HTML = "html"
+from .options import ANY_KIND, File, Json, Remote, store_for
+from .streams import tell
 
 
 def status(
@@ -35,18 +28,11 @@ def status(
     """
     with DiscussionFile(_store(file, remote)) as discussion:
         d = discussion.read()
-    if as_json:
-        write(summary.as_json(summary.status(d).model_dump()))
-        return
-    write(f"{d.topic}\nParticipants: {', '.join(d.participants) or 'none yet'}\n{summary.outcome(d)}")
-    for message in d.unfinished:
-        write(f"{message.speaker}'s {message.label} (line {message.line}) is unfinished: no marker follows it.")
-    for warning in d.warnings:
-        write(f"Warning, line {warning.line}: {warning.message}")
+    write(summary.as_json(summary.status_as_data(d)) if as_json else summary.report(d))
 
 
 def watch(
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON event a line.")] = False,
+    as_json: Json = False,
     file: File = None,
     remote: Remote = None,
 ) -> None:
@@ -62,96 +48,70 @@ def watch(
 def export(
     kind: Annotated[
         Format | None,
-        typer.Option("--format", case_sensitive=False, help="Default: html if --output ends so, or else adr."),
+        typer.Option(
+            "--format",
+            case_sensitive=False,
+            help="adr: a decision record. html: one page. brief: the whole result, for a coding agent. "
+            "text: the agreed text alone. diff: a patch to the --document. "
+            "Default: html or diff if --output ends so, or else adr.",
+        ),
     ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace --output even if it is not an unedited export of this discussion.")
+    ] = False,
     file: File = None,
     remote: Remote = None,
 ) -> None:
-    """Write the record: a decision record in the MADR layout, or one HTML page. Calls no model.
+    """Write the result. Calls no model. With no agreement, text and diff print nothing and exit 1.
 
-    Example: `agent-discussion export --format adr --output docs/decisions/0007-queue.md`
+    Example: `agent-discussion export --format diff | git apply`
 
-    Example: `agent-discussion export --format html --output queue.html`
+    Example: `agent-discussion export --output docs/decisions/0007-queue.md`
     """
+    from ..views.exports import destination
+
+    path = None if output is None or str(output) == "-" else output.expanduser()
+    kind = kind or exports.format_for(path)
     with DiscussionFile(_store(file, remote)) as discussion:
         d = discussion.read()
-    if kind is Format.HTML or (kind is None and output and output.suffix.lower() in (".html", ".htm")):
-        from ..views.page import render
+    data = exports.export(d, kind, destination.transcript_path(discussion.store, path))
+    if path:
+        destination.save(data, path, d, discussion.store, force=force)
+        tell(f"Wrote {output}.")
+    elif shell.is_terminal(sys.stdout):
+        write(data.decode(errors="replace").replace("\r\n", "\n").removesuffix("\n"))
     else:
-        from ..views.adr import render
-    if output is None or str(output) == "-":
-        sys.stdout.writelines(render(d))
-    else:
-        _save(render(d), output.expanduser())
-        write(f"Wrote {output}.", sys.stderr)
+        sys.stdout.buffer.write(data)
+    advice = exports.advice(d, kind)
+    if advice:
+        tell(advice)
 
 
 def list_folder(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Default: this one.", show_default=False)] = Path(),
+    folder: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[DIR]", help="Default: this one, and the saved folder for records.", show_default=False
+        ),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON array.")] = False,
 ) -> None:
-    """List a folder's discussions and roundtables, the latest first.
+    """List a folder's discussions and roundtables with their decisions, the latest first.
 
     Example: `agent-discussion list docs/discussions`
     """
-    from ..views.listing import Entry, table
+    from ..views import listing
 
-    try:
-        paths = sorted(path for path in folder.iterdir() if path.suffix.lower() in (".md", ".markdown"))
-    except OSError as error:
-        raise InputError(f"{folder} cannot be listed: {error.strerror}. Name a folder.") from None
-    entries = []
-    for path in paths:
-        try:
-            if d := _discussion_in(path):
-                entries.append(Entry.of(path.name, d, path.stat().st_mtime))
-        except (InputError, OSError) as error:
-            write(f"Left out: {error}", sys.stderr)
-    entries.sort(key=lambda entry: -entry.modified)
+    files = listing.find(folder, left_out=lambda reason: tell(f"Left out: {reason}"))
     if as_json:
-        write(summary.as_json([entry._asdict() for entry in entries]))
-    elif entries:
-        write(table(entries, (os.get_terminal_size().columns or None) if sys.stdout.isatty() else None))
+        write(summary.as_json([listed._asdict() for listed in files]))
+    elif files:
+        write(listing.table(files, shutil.get_terminal_size().columns if shell.is_terminal(sys.stdout) else None))
     else:
-        write(f"There is no discussion in {folder.resolve()}. Start one with: agent-discussion --topic QUESTION")
+        where = (folder or Path()).resolve()
+        write(f"There is no discussion in {where}. Start one with: agent-discussion --topic QUESTION")
 
 
 def _store(file: str | None, remote: str | None) -> Store:
     return store_for(file, remote, kinds=ANY_KIND, writes=False)
-
-
-def _discussion_in(path: Path) -> Discussion | None:
-    """None for any other file. Raises if it may be a discussion, and cannot be read as one."""
-    if not path.is_file():
-        return None
-    with path.open("rb") as stream:
-        # Of a file that is over the limit, the beginning tells what it is.
-        too_large = (size := path.stat().st_size) > MAX_FILE_BYTES
-        data = stream.read(1 << 16 if too_large else size)
-    try:
-        d = parse(data)
-    except NotADiscussion:
-        return None
-    except InputError as error:
-        raise InputError(f"{path} {error}") from None
-    if too_large:
-        raise InputError(f"{path} is a discussion of more than {MAX_FILE_BYTES >> 20} MiB.")
-    return d if d.topic else None
-
-
-def _save(pieces: Iterable[str], path: Path) -> None:
-    try:
-        if _discussion_in(path):
-            raise InputError(f"{path} is a discussion.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        stream = path.open("w", encoding="utf-8", errors="replace", newline="\n")
-    except InputError as error:
-        raise InputError(f"{error} It is left as it is: name another --output.") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Name another --output.") from None
-    try:
-        with stream:
-            stream.writelines(pieces)
-    except OSError as error:
-        raise StorageError(f"{path} is incomplete: {error.strerror}. Export it again once that is put right.") from None

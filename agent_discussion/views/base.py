@@ -1,7 +1,8 @@
 """What a run asks of any view."""
 
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..events import Event, Usage
 from ..format.model import Discussion
@@ -9,18 +10,25 @@ from ..format.model import Discussion
 if TYPE_CHECKING:
     from ..drivers.base import Request
 
+Result = TypeVar("Result", bound=Discussion)
+
 
 class View:
+    """Is called with each event of a run, and keeps count of what the seats have used."""
+
     ask: "Callable[[Request], Awaitable[str]] | None" = None
     """The editor for a human seat, if this view has one."""
 
     def __init__(self) -> None:
         self.usage: dict[str, Usage] = {}
-        self._before_reopening: dict[str, Usage] = {}
+        self._usage_before_reopening: dict[str, Usage] = {}
 
     def __call__(self, event: Event) -> None:
         if event.usage:
-            self.usage[event.name] = self._before_reopening.get(event.name, Usage()) + event.usage
+            self.usage[event.name] = self._usage_before_reopening.get(event.name, Usage()) + event.usage
+        if event.kind in ("text", "notice") and "\r" in event.text:
+            # A Windows line end may be split between two pieces of a draft, so it is not looked for whole.
+            event = replace(event, text=event.text.replace("\r", ""))
         self.show(event)
 
     @property
@@ -30,12 +38,18 @@ class View:
     def show(self, event: Event) -> None:
         raise NotImplementedError
 
-    async def during(self, work: Callable[[], Coroutine[Any, Any, Discussion]]) -> Discussion:
+    async def during(self, work: Callable[[], Coroutine[Any, Any, Result]]) -> Result:
         """Hold the screen while `work` runs. It is run again if the user reopens a deadlock."""
         return await work()
 
+    async def wait_for_answers(self, patience: float) -> None:
+        """Give the user `patience` seconds to answer the open questions. The run cancels this when a Note comes."""
+        import asyncio  # `status` and `export` load this module, and start sooner without it
+
+        await asyncio.sleep(patience)
+
     def conclude(self, d: Discussion) -> None:
-        """Show the outcome."""
+        """Show the result."""
 
     def close(self, exit_code: int, error: str | None, resume: str | None) -> None:
         """Called last, however the run ended."""

@@ -1,6 +1,6 @@
 """A run as one JSON object a line, for a program."""
 
-from typing import TextIO
+from typing import Any, TextIO
 
 from ..events import Event
 from ..format.model import Discussion
@@ -8,39 +8,52 @@ from . import summary
 from .base import View
 from .plain import write
 
-# Each message is an event of its own. To repeat them in every state would make the output quadratic.
-_GROWING = {"messages", "warnings", "background", "evidence"}
+# Each message is an event of its own, with its text. To repeat them in every state would make the output quadratic.
+_LEFT_OUT_OF_STATE: dict[str, Any] = {
+    **dict.fromkeys(["messages", "unfinished", "warnings", "background", "evidence", "backing", "agreed_text"], True),
+    "document": {"text"},
+    "standing": {"__all__": {"proposal": {"text"}}},
+}
 
 
 class JsonLines(View):
+    """The view under --json."""
+
     def __init__(self, stream: TextIO) -> None:
         super().__init__()
         self._stream = stream
         self._latest: Discussion | None = None
 
     def show(self, event: Event) -> None:
-        if event.message:
-            self._print(event.kind, message=event.message.model_dump())
-        elif event.discussion:
+        if event.kind == "message" and event.message:
+            self._print("message", message=event.message.model_dump())
+        elif event.kind == "state" and event.discussion:
             self._latest = event.discussion
-            self._print(event.kind, status=summary.status(event.discussion).model_dump(exclude=_GROWING))
+            self._print("state", status=summary.status_as_data(event.discussion, _LEFT_OUT_OF_STATE))
         elif event.usage:
             self._print(event.kind, name=event.name, usage=vars(event.usage), total=vars(self.total))
         elif event.kind == "notice":
-            self._print(event.kind, text=event.text)
+            self._print("notice", text=event.text)
         else:
             self._print(event.kind, name=event.name, text=event.text)
+
+    async def wait_for_answers(self, patience: float) -> None:
+        questions = self._latest.open_questions if self._latest else ()
+        self._print("pause", seconds=patience, questions=[question.model_dump() for question in questions])
+        await super().wait_for_answers(patience)
 
     def conclude(self, d: Discussion) -> None:
         self._latest = d
 
     def close(self, exit_code: int, error: str | None, resume: str | None) -> None:
-        status = summary.status(self._latest).model_dump() if self._latest and self._latest.topic else {}
+        d = self._latest if self._latest and self._latest.topic else None
+        status = summary.status_as_data(d) if d else {}
         self._print(
             "outcome",
             exit_code=exit_code,
             state=status.get("state"),
             summary=status.get("summary"),
+            brief=summary.brief(d) if d else None,
             error=error,
             resume=resume,
             usage={name: vars(usage) for name, usage in self.usage.items()},

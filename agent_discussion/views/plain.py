@@ -1,42 +1,57 @@
 """A run as plain lines, for a pipe or a log."""
 
 import contextlib
+import os
 import re
 import sys
 import time
 from typing import TextIO
 
-from ..discussion import quoting
+from .. import shell
+from ..discussion import result
 from ..events import Event
-from ..format.escape import visible
-from ..format.model import Discussion
-from ..format.names import find, fold
+from ..format import writer
+from ..format.escape import escape, visible
+from ..format.model import Discussion, Message
+from ..format.names import USER, find, fold
 from . import summary
 from .base import View
 
 PROGRESS_EVERY = 10.0
-"""Seconds between two lines about the same step of a preparation."""
+"""Seconds between two lines about the same part of a preparation."""
+
+_BELL = "\a"
+_COLOURS = {"removed": "\x1b[31m", "added": "\x1b[32m"}
+_END_OF_COLOUR = "\x1b[0m"
 
 
 def write(text: str, stream: TextIO | None = None) -> None:
-    """Print a line. A reader that has gone away is no reason to lose a turn."""
+    """Print a line, in which nothing can steer a terminal."""
+    _print(f"{visible(text)}\n", stream)
+
+
+def _print(raw: str, stream: TextIO | None = None) -> None:
+    # A reader that has gone away is no reason to lose a turn. The command's exit code tells of it.
     with contextlib.suppress(OSError):
-        print(visible(text), file=stream or sys.stdout, flush=True)
+        print(raw, end="", file=stream or sys.stdout, flush=True)
 
 
 class Plain(View):
+    """The view for anything but a terminal that we may draw on and read keys from."""
+
     def __init__(self) -> None:
         super().__init__()
         self._seats: list[str] = []
-        self._known: frozenset[str] = frozenset()
+        self._latest: Discussion | None = None
+        self._arrived: list[Message] = []  # held until their `state` event, which has the texts that they revise
         self._waiting = ""
-        self._steps: dict[str, float] = {}
+        self._progress_shown_at: dict[str, float] = {}
 
     def show(self, event: Event) -> None:
-        if event.message:
-            write("\n" + quoting.quoted(event.message, self._known | {fold(event.name)}).rstrip() + "\n")
-        elif event.discussion:
-            self._show_turn(event.discussion)
+        if event.kind == "message" and event.message:
+            self._arrived.append(event.message)
+        elif event.kind == "state" and event.discussion:
+            self._follow(event.discussion)
         elif event.usage and (self.total.output_tokens is not None or self.total.cost is not None):
             write(f"So far: {summary.spent(self.total)}")
         elif event.kind == "seated":
@@ -46,23 +61,74 @@ class Plain(View):
             write(f"{event.name} is writing: {event.text}")
         elif event.kind == "reading":
             write(f"{event.name} reads {event.text}")
+        elif event.kind == "question":
+            write(f"{event.name} asks you: {event.text}")
+            _ring()
         elif event.kind == "notice" or (event.kind == "progress" and self._is_news(event.text)):
             write(event.text)
 
-    def conclude(self, d: Discussion) -> None:
-        write(f"\n{summary.outcome(d)}")
+    async def wait_for_answers(self, patience: float) -> None:
+        questions = self._latest.open_questions if self._latest else ()
+        write(f"The seats wait {patience:g} seconds for an answer. Give it with `agent-discussion note`.")
+        for question in questions:
+            write(f"  {question.speaker}: {question.text}")
+        await super().wait_for_answers(patience)
 
-    def _show_turn(self, d: Discussion) -> None:
-        self._known = frozenset(map(fold, (*d.participants, *d.dropped)))
-        elsewhere = d.topic and d.kind == "discussion" and d.turn and not find(d.turn, self._seats)
-        waiting = summary.waiting_for(d) if elsewhere else ""
+    def conclude(self, d: Discussion) -> None:
+        write(f"\n{summary.brief(d)}\n")
+        _ring()
+
+    def _follow(self, d: Discussion) -> None:
+        arrived, self._arrived, self._latest = self._arrived, [], d
+        for message in arrived:
+            _show_message(message, d)
+        is_elsewhere = d.topic and d.kind == "discussion" and d.turn and not find(d.turn, self._seats)
+        waiting = result.waiting_for(d) if is_elsewhere else ""
         if waiting and waiting != self._waiting:
             write(waiting)
         self._waiting = waiting
 
     def _is_news(self, progress: str) -> bool:
-        step = re.sub(r"[\d.,]+", "", progress)
-        if not progress or (step in self._steps and time.monotonic() - self._steps[step] < PROGRESS_EVERY):
+        if not progress:
             return False
-        self._steps[step] = time.monotonic()
+        without_figures = re.sub(r"[\d.,]+", "", progress)
+        shown_at = self._progress_shown_at.get(without_figures)
+        if shown_at is not None and time.monotonic() - shown_at < PROGRESS_EVERY:
+            return False
+        self._progress_shown_at[without_figures] = time.monotonic()
         return True
+
+
+def _show_message(message: Message, d: Discussion) -> None:
+    from . import timeline  # every command prints through this module, and few show messages
+
+    # As the file spells it, so that nothing in it can pass for another's message.
+    speakers = {fold(name) for name in (USER, message.speaker, *d.participants, *d.dropped)}
+    write("\n" + writer.message(message.speaker, message.label, escape(message.text, speakers)).rstrip())
+    unseen, repeated = timeline.unseen_in_words(message), timeline.repeated_text(message, d)
+    revision = timeline.revision(message, d)
+    if unseen:
+        write(f"({unseen})")
+    if repeated:
+        write(f"\n{repeated}.")
+    elif revision:
+        write(f"\n{revision.caption}")
+        for row in revision.rows:
+            _write_in_colour(f"  {row.sign} {row.text}".rstrip(), _COLOURS.get(row.kind))
+    elif message.proposed_text is not None:
+        write(f"\n{timeline.text_caption(message, d)}")
+        write("\n".join(f"  | {line}".rstrip() for line in message.proposed_text.split("\n")))
+    write("")
+
+
+def _write_in_colour(line: str, colour: str | None) -> None:
+    wants_colour = os.environ.get("TERM", "dumb") != "dumb" and not os.environ.get("NO_COLOR")
+    if colour and wants_colour and shell.is_terminal(sys.stdout):
+        _print(f"{colour}{visible(line)}{_END_OF_COLOUR}\n")
+    else:
+        write(line)
+
+
+def _ring() -> None:
+    if shell.is_terminal(sys.stdout):
+        _print(_BELL)

@@ -9,8 +9,8 @@ from .plain import write
 
 async def ask(question: str) -> str:
     """Raises `EOFError` on Ctrl-C and Ctrl-D."""
-    session = PromptSession[str](interrupt_exception=EOFError)
-    return (await session.prompt_async(question, handle_sigint=False)).strip()
+    prompt = PromptSession[str](interrupt_exception=EOFError)
+    return (await prompt.prompt_async(question, handle_sigint=False)).strip()
 
 
 async def confirm(question: str) -> bool:
@@ -20,6 +20,7 @@ async def confirm(question: str) -> bool:
 async def choose(question: str, choices: Sequence[str]) -> str:
     numbered = {str(number): choice for number, choice in enumerate(choices, 1)}
     write("\n".join(f"  {number}. {choice}" for number, choice in numbered.items()))
-    while (answer := await ask(f"{question} ")) not in (*numbered, *choices):
-        pass
-    return numbered.get(answer, answer)
+    while True:
+        answer = await ask(f"{question} ")
+        if answer in numbered or answer in choices:
+            return numbered.get(answer, answer)

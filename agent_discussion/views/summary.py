@@ -1,15 +1,15 @@
-"""How a discussion stands, in a few plain lines."""
+"""How a discussion or a roundtable stands, and what a run has used, in plain words."""
 
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from ..discussion import result
 from ..events import Usage
 from ..format.escape import UNSAFE
 from ..format.model import Discussion
-from ..format.names import NEXT
 
 if TYPE_CHECKING:
-    from ..roundtable.history import Roundtable
+    from ..roundtable.history import Roundtable, TableSeat
 
 STAGES = {
     "motion": "Framing the motion",
@@ -21,7 +21,7 @@ STAGES = {
 
 
 def status(d: Discussion) -> "Discussion | Roundtable":
-    """The model that `status --json` prints."""
+    """The value that `status --json` prints."""
     if d.kind == "discussion":
         return d
     from ..roundtable.history import Roundtable
@@ -29,47 +29,77 @@ def status(d: Discussion) -> "Discussion | Roundtable":
     return Roundtable.of(d)
 
 
-def waiting_for(d: Discussion) -> str:
-    if d.turn != NEXT:
-        return f"Waiting for {d.turn}."
-    return (
-        "Waiting for another participant: nobody has joined yet." if len(d.participants) < 2 else "Waiting for anyone."
-    )
+def status_as_data(d: Discussion, leave_out: dict[str, Any] | None = None) -> dict[str, Any]:
+    """Only the published keys, even if `d` is of a subclass that holds the rules' workings."""
+    value = status(d)
+    published = Discussion if isinstance(value, Discussion) else type(value)
+    return value.model_dump(include=set(published.model_fields), exclude=leave_out)
 
 
 def outcome(d: Discussion) -> str:
-    if not isinstance(table := status(d), Discussion):
-        return _verdict(table)
-    if d.state == "active":
-        lines = [f"Round {d.round} of {d.limit}. {waiting_for(d)}"]
-    elif d.state == "agreed":
-        lines = [f"AGREED in Round {d.round}" + (f": {d.summary}" if d.summary else ", with no summary.")]
-    else:
-        lines = [f"DEADLOCKED after Round {d.round}." if d.state == "deadlocked" else f"CLOSED after Round {d.round}."]
-    if d.state != "agreed":
-        lines += [f"  {', '.join(s.backers)}: {s.proposal.title} (Round {s.proposal.round})" for s in d.standing]
-        if d.round and (undecided := [name for name, words in d.positions.items() if words is None]):
-            lines.append(f"  Undecided: {', '.join(undecided)}")
-    if d.unconfirmed:
-        lines.append(f"Not confirmed by: {', '.join(d.unconfirmed)}")
-    if d.dropped:
-        lines.append(f"Dropped: {', '.join(d.dropped)}")
+    """How it stands, in a few lines."""
+    table = status(d)
+    return result.outcome(d) if isinstance(table, Discussion) else _table_outcome(table)
+
+
+def report(d: Discussion) -> str:
+    """What `status` prints."""
+    lines = [d.topic, f"Participants: {', '.join(d.participants) or 'none yet'}", outcome(d)]
+    if d.agreed_text is not None:
+        lines.append("It has an agreed text. To see it, use `export --format brief`.")
+    lines += [f"Open question from {asked.speaker}: {asked.text}" for asked in d.open_questions]
+    for message in d.unfinished:
+        lines.append(f"{message.speaker}'s {message.label} (line {message.line}) is unfinished: no marker follows it.")
+    lines += [f"Warning, line {warning.line}: {warning.message}" for warning in d.warnings]
     return "\n".join(lines)
 
 
-def _verdict(table: "Roundtable") -> str:
+def brief(d: Discussion) -> str:
+    """The whole result."""
+    table = status(d)
+    if isinstance(table, Discussion):
+        return result.brief(d)
+    return result.laid_out(f"{_table_outcome(table)}\nThe motion: {table.motion or table.topic}", sections(d))
+
+
+def sections(d: Discussion) -> list[result.Section]:
+    """All of the result that `outcome` leaves out."""
+    table = status(d)
+    if isinstance(table, Discussion):
+        return result.sections(d)
+    found = [result.Item(heading, text) for heading, text in findings(table).items()]
+    synthesis = [result.Section("The chair's synthesis", found)] if found else []
+    return synthesis + result.loose_ends(d)
+
+
+def findings(table: "Roundtable") -> dict[str, str]:
+    """The chair's synthesis by heading, apart from the verdict and the votes."""
+    from ..roundtable.replies import CHANGE, CONSENSUS, DISSENT
+
+    return {heading: table.sections[heading] for heading in (CONSENSUS, DISSENT, CHANGE) if table.sections.get(heading)}
+
+
+def _table_outcome(table: "Roundtable") -> str:
     if table.state == "active":
         lines = [f"No verdict yet. Stage: {STAGES[table.stage]}."]
     else:
-        lines = [table.state.replace("-", " ").upper() + (f": {table.summary}" if table.summary else ".")]
-    for seat in table.seats:
-        facts = [
-            seat.position or ("no position" if seat.statement else "no statement yet"),
-            "dissents" if seat.name in table.dissenters else "",
-            f"ranked {seat.mean_rank:.2f}" if seat.mean_rank else "",
-        ]
-        lines.append(f"  {seat.name}: {', '.join(filter(None, facts))}")
+        ending = table.state.replace("-", " ").upper()
+        lines = [f"{ending}: {table.summary}" if table.summary else f"{ending}."]
+    if table.state == "verdict" and table.outcome:
+        lines.append(f"Outcome: {table.outcome}")
+    lines += [f"  {seat.name}: {_vote(seat, table)}" for seat in table.seats]
     return "\n".join(lines)
+
+
+def _vote(seat: "TableSeat", table: "Roundtable") -> str:
+    if seat.statement is None:
+        return "no statement yet"
+    facts = [seat.position_in_words if seat.position else "no position"]
+    if seat.name in table.dissenters:
+        facts.append("dissents")
+    if seat.mean_rank:
+        facts.append(f"ranked {seat.mean_rank:.2f}")
+    return ", ".join(facts)
 
 
 def elapsed(seconds: float) -> str:
@@ -79,13 +109,23 @@ def elapsed(seconds: float) -> str:
     return f"{max(0, int(seconds))} s"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def spent(usage: Usage) -> str:
-    parts = [f"{usage.calls} call{'s' * (usage.calls != 1)}"]
+    parts = [counted(usage.calls, "call")]
     if usage.input_tokens is not None or usage.output_tokens is not None:
         parts.append(f"{usage.input_tokens or 0:,} tokens in, {usage.output_tokens or 0:,} out")
     if usage.cost is not None:
-        parts.append(f"${usage.cost:.{2 if usage.cost >= 0.1 else 4}f}")
+        parts.append(cost(usage))
     return ", ".join(parts)
+
+
+def cost(usage: Usage) -> str:
+    dollars = usage.cost or 0.0
+    amount = f"${dollars:.2f}" if dollars >= 0.1 else f"${dollars:.4f}"
+    return f"{amount} (estimated)" if usage.estimated else amount
 
 
 def as_json(data: object) -> str:

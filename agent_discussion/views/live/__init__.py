@@ -1,8 +1,13 @@
-"""The live view, for a run and for `watch` in a terminal."""
+"""The live view, for a run and for `watch` in a terminal.
+
+`Live` takes the events. A finished message is painted once (`paint`, `prose`) and scrolls away. Below it, the drafts
+and the state of the argument (`strip`) and the place to type (`editor`) are drawn again at each change (`screen`).
+"""
 
 import asyncio
 import contextlib
 import io
+import time
 from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any
@@ -17,7 +22,8 @@ from ...format.model import Discussion, Message
 from ...format.names import USER
 from ...runner.live_file import LiveFile, together
 from ...storage import Store
-from ..base import View
+from .. import summary
+from ..base import Result, View
 from .editor import TALLEST, Editor
 from .paint import WIDEST, Painter
 from .screen import Screen
@@ -27,7 +33,7 @@ BACKLOG = 200
 """The most messages that are painted at once. A long file opens as fast as a short one."""
 
 
-class _Stray(io.StringIO):
+class _StrayOutput(io.StringIO):
     """Stands in for standard error, where a library's warning would tear the screen. Any thread may write."""
 
     def __init__(self, show: Listener) -> None:
@@ -42,100 +48,139 @@ class _Stray(io.StringIO):
 
 
 class Live(View):
+    """The view in a terminal. It also writes the Notes that are typed there."""
+
     def __init__(self, store: Store) -> None:
         super().__init__()
         self._store, self._paint = store, Painter()
         self._strip = Strip(self._paint)
-        self._notes: asyncio.Queue[tuple[str, bool]] = asyncio.Queue()
-        self._editor = Editor(self._send_note, partial(self._answer, False))
+        self._notes: asyncio.Queue[tuple[str, bool]] = asyncio.Queue()  # each with whether it reopens
+        self._editor = Editor(self._send_note, partial(self._settle, False), self._notice)
         self._screen = Screen(self._editor, self._is_editable, self._scrolled, self._redrawn)
-        self._d: Discussion | None = None
+        self._latest: Discussion | None = None
         self._arrived: list[Message] = []  # held until their `state` event, which says what each accepts
         self._seen: set[tuple[int, str]] = set()
         self._seated: dict[str, str] = {}
         self._unpainted: list[Callable[[], list[str]]] = []  # painted with the next frame, at its width
-        self._reopened: asyncio.Future[bool] | None = None
+        self._accepted: asyncio.Future[bool] | None = None  # whether the editor's invitation was taken up
+        self._patience_ends: Callable[[], float] = time.monotonic
         self.ask = self._ask
 
     def show(self, event: Event) -> None:
-        if event.message:
+        if event.kind == "message" and event.message:
             # After a reopening, the run begins again with every message.
-            if (key := (event.message.line, event.text)) in self._seen:
+            key = (event.message.line, event.text)
+            if key in self._seen:
                 return
             self._seen.add(key)
             self._arrived.append(event.message)
             self._editor.posted(event.name)
-        elif event.discussion:
+        elif event.kind == "state" and event.discussion:
             self._follow(event.discussion)
+        elif event.kind == "question":
+            self._screen.ring()
         elif event.kind == "notice":
-            self._unpainted.append(partial(self._paint.notice, event.text))
+            self._add(self._paint.notice, event.text)
         elif event.kind == "seated" and self._seated.get(event.name) != event.text:
             self._seated[event.name] = event.text
-            self._unpainted.append(partial(self._paint.notice, f"Seated {event.name} ({event.text})."))
+            self._add(self._paint.notice, f"Seated {event.name} ({event.text}).")
         self._strip.take(event)
         self._screen.refresh()
 
+    def _add(self, paint: Callable[..., list[str]], *arguments: object) -> None:
+        self._unpainted.append(partial(paint, *arguments))
+
+    def _notice(self, text: str) -> None:
+        self(Event("notice", text=text))
+
     def _follow(self, d: Discussion) -> None:
+        before, self._latest = self._latest, d
+        arrived, self._arrived = self._arrived, []
         for name in d.participants:
             self._paint.colour(name)  # in the order of joining, so that every terminal agrees
-        if d.topic and not (self._d and self._d.topic):
-            self._unpainted.append(partial(self._paint.title, d))
-        arrived, self._arrived, self._d = self._arrived, [], d
+        if d.topic and not (before and before.topic):
+            self._add(self._paint.title, d)
         if len(arrived) > BACKLOG:
-            earlier = f"{len(arrived) - BACKLOG:,} earlier messages are in {self._store.name}."
-            self._unpainted.append(partial(self._paint.notice, earlier))
-        self._unpainted += [partial(self._paint.message, message, d) for message in arrived[-BACKLOG:]]
+            self._add(self._paint.notice, f"{len(arrived) - BACKLOG:,} earlier messages are in {self._store.name}.")
+        for message in arrived[-BACKLOG:]:
+            self._add(self._paint.message, message, d)
         self._strip.follow(d, self._store.quiet_for())
-        if d.state != "deadlocked":
-            self._answer(True)
+        if d.over and before and not before.over:
+            self._screen.ring()
+        if self._editor.invitation == "intervene" and d.state != "deadlocked":
+            self._settle(True)
+        if self._editor.invitation == "answer" and not d.open_questions:
+            self._settle(True)
 
-    async def during(self, work: Callable[[], Coroutine[Any, Any, Discussion]]) -> Discussion:
-        d = self._store.read().plain
+    async def during(self, work: Callable[[], Coroutine[Any, Any, Result]]) -> Result:
+        results: list[Result] = []
 
-        async def attend() -> None:
-            nonlocal d
-            while (d := await work()).kind == "discussion" and d.state == "deadlocked" and await self._intervention():
-                self._before_reopening = dict(self.usage)
+        async def work_until_left() -> None:
+            results.append(await work())
+            while results[-1].kind == "discussion" and results[-1].state == "deadlocked" and await self._intervention():
+                self._usage_before_reopening = dict(self.usage)
+                results.append(await work())
 
         try:
-            with contextlib.redirect_stderr(_Stray(self)):
-                await together([attend()], [self._screen.run(), self._tick(), self._write_notes()])
+            with contextlib.redirect_stderr(_StrayOutput(self)):
+                await together([work_until_left()], [self._screen.run(), self._tick(), self._write_notes()])
         finally:
             for text in self._editor.unsent():
-                self._unpainted.append(partial(self._paint.notice, f"Typed, and not posted:\n{text}", "yellow"))
+                self._add(self._paint.notice, f"Typed, and not posted:\n{text}", "yellow")
             self._screen.refresh()
-        return d
+        return results[-1]
+
+    async def wait_for_answers(self, patience: float) -> None:
+        """Until Enter alone, a Note, or `patience` seconds with no typing."""
+        started = time.monotonic()
+        self._patience_ends = lambda: max(started, self._editor.typed_at) + patience
+        answered = self._accepted = asyncio.Future[bool]()
+        self._editor.invite("answer")
+        self._screen.refresh()
+        try:
+            while not answered.done() and self._patience_left() > 0:
+                await asyncio.wait([answered], timeout=self._patience_left())
+        finally:
+            self._editor.invite(None)
+            self._screen.refresh()
+
+    def _patience_left(self) -> float:
+        return self._patience_ends() - time.monotonic()
 
     def conclude(self, d: Discussion) -> None:
-        self._unpainted.append(partial(self._paint.outcome, d))
+        self._add(self._paint.brief, d)
         self._screen.refresh()
+
+    def close(self, exit_code: int, error: str | None, resume: str | None) -> None:
+        if error and self._latest:
+            self._screen.ring()
 
     async def _intervention(self) -> bool:
         """Whether the discussion was reopened, from here or from anywhere else."""
-        reopened = self._reopened = asyncio.Future[bool]()
+        reopened = self._accepted = asyncio.Future[bool]()
 
         async def answered() -> None:
             await reopened
 
-        self._editor.intervene(True)
+        self._editor.invite("intervene")
         await together([answered()], [LiveFile(self._store, self).follow()])
-        self._editor.intervene(False)
+        self._editor.invite(None)
         if reopened.result():
-            self(Event("notice", text=f"Reopened, up to Round {self._store.read().limit}."))
+            self._notice(f"Reopened, up to Round {self._store.read().limit}.")
         return reopened.result()
 
-    def _answer(self, reopened: bool) -> None:
-        if self._reopened and not self._reopened.done():
-            self._reopened.set_result(reopened)
+    def _settle(self, accepted: bool) -> None:
+        if self._accepted and not self._accepted.done():
+            self._accepted.set_result(accepted)
 
     async def _ask(self, request: Request) -> str:
         if request.discussion is None and not request.fault:  # at a roundtable, the brief is in no message
-            self._unpainted.append(partial(self._paint.prose, USER, request.prompt))
+            self._add(self._paint.prose, USER, request.prompt)
         self._screen.refresh()
         return await self._editor.ask(request)
 
     def _send_note(self, text: str) -> None:
-        self._notes.put_nowait((text, self._editor.intervening))
+        self._notes.put_nowait((text, self._editor.invitation == "intervene"))
 
     async def _write_notes(self) -> None:
         discussion = DiscussionFile(self._store)
@@ -145,17 +190,20 @@ class Live(View):
                 await asyncio.to_thread(discussion.reopen if reopens else discussion.note, text)
             except DiscussionError as error:
                 self._editor.give_back(text)
-                self(Event("notice", text=f"The Note was not added. {error}"))
+                self._notice(f"The Note was not added. {error}")
 
     async def _tick(self) -> None:
         shown: list[str] = []
         while True:
             await asyncio.sleep(1)
-            if shown != (shown := self._strip.clocks()):
+            clocks = self._strip.clocks()
+            if clocks != shown or self._editor.invitation == "answer":
                 self._screen.refresh()
+            shown = clocks
 
     def _is_editable(self) -> bool:
-        return bool(self._editor.request or (self._d and self._d.topic and self._d.kind == "discussion"))
+        takes_notes = self._latest and self._latest.topic and self._latest.kind == "discussion"
+        return bool(self._editor.request or takes_notes)
 
     def _scrolled(self, columns: int) -> list[str]:
         self._paint.width = min(columns - 1, WIDEST)  # writing in the last column makes some terminals wrap
@@ -163,9 +211,18 @@ class Live(View):
         return [line for paint in unpainted for line in paint()]
 
     def _redrawn(self, rows: int) -> list[str]:
+        editor, hints = self._editor, self._hints()
+        editor_rows = min(TALLEST, rows // 3) if editor.writer else 2
+        rows_left = max(1, rows - len(hints) - editor_rows - 1)
+        writer = editor.request.name if editor.request else None
+        return self._strip.lines(self.total, rows_left, writer, is_paused=editor.invitation == "answer") + hints
+
+    def _hints(self) -> list[str]:
         editor = self._editor
-        hint = self._paint.lines(Text(editor.help(), "bold yellow" if editor.intervening else "dim"))
+        hints = [Text(hint, "bold yellow" if editor.invitation else "dim") for hint in editor.help()]
+        if editor.invitation == "answer":
+            left = summary.elapsed(self._patience_left())
+            hints.insert(0, Text(f"Type your answer, or press Enter to go on without one. Waiting {left}.", "yellow"))
         if editor.writer and editor.request and editor.request.fault:
-            hint = self._paint.lines(Text("Not posted, for the reason above. Mend it and send it again.", "red")) + hint
-        room = rows - len(hint) - (min(TALLEST, rows // 3) if editor.writer else 2) - 1
-        return self._strip.lines(self.total, max(1, room), editor.request.name if editor.request else None) + hint
+            hints.insert(0, Text("Not posted, for the reason above. Mend it and send it again.", "red"))
+        return [line for hint in hints for line in self._paint.lines(hint)]

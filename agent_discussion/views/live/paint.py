@@ -2,79 +2,38 @@
 
 import io
 import sys
-from collections.abc import Iterable
-from typing import ClassVar
+from collections.abc import Iterable, Sequence
 
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
-from rich.markdown import CodeBlock, Markdown, MarkdownElement, TableElement
-from rich.padding import Padding
+from rich.console import Console, RenderableType
 from rich.segment import Segment, Segments
-from rich.table import Table
 from rich.text import Text
-from rich.theme import Theme
 
+from ...discussion import result
 from ...format.escape import one_line, visible
 from ...format.model import Discussion, Message
 from ...format.names import USER, fold
-from .. import markup, summary
-from ..story import argument, backs, brief, phrases
+from .. import changes, markup, summary, timeline
+from .prose import THEME, Prose
 
 WIDEST = 100
 """Longer lines are hard to read, however wide the terminal."""
 MOST_LINES, MOST_CHARACTERS = 400, 20_000
-"""Of one text. rich takes many seconds over the longest message that a file may hold."""
+"""Of one message. rich takes many seconds over the longest that a file may hold."""
+MOST_TEXT_LINES, MOST_TEXT_CHARACTERS = 1200, 60_000
+"""Of a proposed text, or of a revision's changes."""
+DOCUMENT_LINES = 12
+"""Of the user's own document, which the user knows."""
 # The terminal's own palette suits its background, light or dark. Yellow is the user's.
 _COLOURS = ("cyan", "magenta", "bright_blue", "green", "bright_red", "bright_cyan", "bright_magenta", "bright_green")
-_OUTCOMES = {"agreed": "green", "deadlocked": "red", "closed": "yellow", "active": "yellow"}
-_THEME = Theme(
-    {f"markdown.h{level}": "bold" for level in range(1, 7)}
-    | {f"markdown.{part}": "dim" for part in ("item.bullet", "item.number", "table.border")}
-    | {"markdown.code": "bold", "markdown.block_quote": "italic", "markdown.table.header": "bold"}
-    | {"markdown.code_block": "none", "markdown.list": "none"}
-)
+_OUTCOME_COLOURS = {"agreed": "green", "deadlocked": "red", "closed": "yellow", "active": "yellow"}
+_CHANGE_STYLES = {"same": "dim", "gap": "dim", "removed": "red", "added": "green"}
 
 
-class _Code(CodeBlock):
-    """Not highlighted: a message would choose the lexer, and some lexers can be made to run for minutes."""
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        self.text.rstrip()
-        yield Padding(self.text, (0, 0, 0, 2))
-
-
-class _Table(TableElement):
-    """Folds a long word, where rich would cut it short."""
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        for table in super().__rich_console__(console, options):
-            if isinstance(table, Table):
-                table.show_edge = False
-                for column in table.columns:
-                    column.overflow = "fold"
-            yield table
-
-
-class _Prose(Markdown):
-    elements: ClassVar[dict[str, type[MarkdownElement]]] = Markdown.elements | {
-        "fence": _Code,
-        "code_block": _Code,
-        "table_open": _Table,
-    }
-
-    def __init__(self, text: str) -> None:
-        super().__init__("")
-        self.parsed = markup.parse(_clipped(text))
-        for token in self.parsed:
-            token.tag = "h2" if token.tag == "h1" else token.tag  # rich would centre it
-            for child in token.children or ():
-                child.type = "hardbreak" if child.type == "softbreak" else child.type
-
-
-def _clipped(text: str) -> str:
-    kept = "\n".join(text[:MOST_CHARACTERS].split("\n")[:MOST_LINES])
-    return (
-        text if kept == text else f"{kept}\n\n… and {len(text) - len(kept):,} more characters, which are in the file."
-    )
+def _clipped(text: str, most_lines: int = MOST_LINES, most_characters: int = MOST_CHARACTERS) -> str:
+    shown = "\n".join(text[:most_characters].split("\n")[:most_lines])
+    if shown == text:
+        return text
+    return f"{shown}\n\n… and {len(text) - len(shown):,} more characters, which are in the file."
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -82,7 +41,8 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def words(text: str) -> Text:
-    return Text.assemble(*((piece, "bold" if code else "") for piece, code in phrases(_clipped(text))))
+    """A topic or a proposal's line, with its code in bold."""
+    return Text.assemble(*((piece, "bold" if is_code else "") for piece, is_code in markup.phrases(_clipped(text))))
 
 
 class Painter:
@@ -92,7 +52,7 @@ class Painter:
         self.width = 80
         # Sixteen colours are all that we use. rich leaves them out under NO_COLOR.
         self._console = Console(
-            file=io.StringIO(), force_terminal=True, color_system="standard", theme=_THEME, width=sys.maxsize
+            file=io.StringIO(), force_terminal=True, color_system="standard", theme=THEME, width=sys.maxsize
         )
         self._colours = {USER: "yellow"}
 
@@ -106,55 +66,124 @@ class Painter:
         """`content` wrapped, with `margin` before each line; before the first, `first` if there is one."""
         margin = margin or Text()
         options = self._console.options.update_width(max(4, self.width - margin.cell_len))
-        lead, rest = (
-            [Segment(text.plain, self._console.get_style(text.style or "none"))] for text in (first or margin, margin)
-        )
+        first_margin, later_margin = self._segments(first or margin), self._segments(margin)
         segments: list[Segment] = []
         for line in self._console.render_lines(content, options, pad=False):
             # Padding would wrap into empty lines when the terminal is made narrower.
             while line and not line[-1].text.strip():
                 line.pop()
-            line[-1:] = [Segment(last.text.rstrip(), last.style) for last in line[-1:]]
+            if line:
+                line[-1] = Segment(line[-1].text.rstrip(), line[-1].style)
             if line or segments:
-                segments += [*(rest if segments else lead), *line, Segment.line()]
+                segments += [*(later_margin if segments else first_margin), *line, Segment.line()]
         with self._console.capture() as captured:
             self._console.print(Segments(segments), crop=False)
         return captured.get().split("\n")[:-1]
+
+    def _segments(self, margin: Text) -> list[Segment]:
+        return list(Text.assemble(margin).render(self._console))
 
     def line(self, *parts: Text | str | tuple[str, str]) -> list[str]:
         """One line, cut short if need be."""
         return self.lines(Text.assemble(*parts, no_wrap=True, overflow="ellipsis"))
 
-    def heading(self, name: str, label: str) -> list[str]:
-        return self.line(("● ", self.colour(name)), self.names([name]), "  ", plain(label, "dim"))
-
     def prose(self, name: str, text: str) -> list[str]:
         """Behind a bar, so that no text can pass for a heading or a line of ours."""
-        return self.lines(_Prose(text), self._bar(name))
-
-    def message(self, message: Message, d: Discussion) -> list[str]:
-        name, stance = message.speaker, message.stance
-        lines = self.heading(name, message.label) + self.prose(name, argument(message))
-        if stance:
-            accepted = backs(message, d) if stance.kind == "accepts" else None
-            sign = {"proposal": "◆", "accepts": "✓" if accepted else "?", "deadlock": "×"}[stance.kind]
-            lead = f"Accepts Round {stance.round}: " if accepted else f"{stance.kind.title()}: "
-            quoted = brief(accepted.title) if accepted else stance.text
-            said = Text.assemble((lead, f"bold {self.colour(name)}"), words(quoted))
-            lines += self.lines(said, Text("  "), Text(f"{sign} ", self.colour(name)))
-        return [*lines, ""]
+        return self.lines(Prose(markup.parse(_clipped(text))), Text("│ ", self.colour(name)))
 
     def title(self, d: Discussion) -> list[str]:
-        background = self.lines(_Prose(d.background), Text("│ ", "dim")) if d.background else []
+        background = self.lines(Prose(markup.parse(_clipped(d.background))), Text("│ ", "dim"))
         return ["", *self.lines(plain(d.topic, "bold")), *background, ""]
 
     def notice(self, text: str, style: str = "dim") -> list[str]:
         return self.lines(Text(visible(text), style), Text("  "), Text("· ", style))
 
-    def outcome(self, d: Discussion) -> list[str]:
-        colour, text = _OUTCOMES[d.state], Text(visible(_clipped(summary.outcome(d))))
-        text.highlight_regex(r"\A[A-Z ]{4,}[^:.\n]*[:.]", f"bold {colour}")
-        return [*self.lines(text, Text("┃ ", colour)), ""]
+    def message(self, message: Message, d: Discussion) -> list[str]:
+        name = message.speaker
+        label = " · ".join(filter(None, [message.label, timeline.unseen_in_words(message)]))
+        lines = self.line(("● ", self.colour(name)), self.names([name]), "  ", plain(label, "dim"))
+        lines += self.prose(name, result.argument(message))
+        lines += self._proposed_text(message, d)
+        if message.question:
+            lines += self.question(Text("Asks you", "bold yellow"), message.question)
+        return [*lines, *self._stance(message, d), ""]
 
-    def _bar(self, name: str) -> Text:
-        return Text("│ ", self.colour(name))
+    def question(self, lead: Text, question: str) -> list[str]:
+        return self.lines(Text.assemble(lead, ": ", words(question)), Text("  "), Text("? ", "bold yellow"))
+
+    def _stance(self, message: Message, d: Discussion) -> list[str]:
+        stance = message.stance
+        if stance is None:
+            return []
+        backed = timeline.backed_by(message, d)
+        if stance.kind == "deadlock":
+            sign, lead, said = "×", "Deadlock: ", stance.text
+        elif stance.kind == "proposal":
+            sign, lead, said = "◆", "Proposal: ", stance.text
+        elif backed:
+            sign, lead, said = "✓", f"Accepts Round {stance.round}: ", timeline.shortened(backed.title)
+        else:
+            sign, lead, said = "?", "Accepts: ", stance.text
+        colour = self.colour(message.speaker)
+        return self.lines(Text.assemble((lead, f"bold {colour}"), words(said)), Text("  "), Text(f"{sign} ", colour))
+
+    def _proposed_text(self, message: Message, d: Discussion) -> list[str]:
+        if message.proposed_text is None:
+            return []
+        colour = self.colour(message.speaker)
+        margin = Text("║ ", colour)
+        repeated = timeline.repeated_text(message, d)
+        if repeated:
+            return self._caption(repeated, colour)
+        revision = timeline.revision(message, d)
+        if revision:
+            return self._caption(revision.caption, colour) + self._changes(revision.rows, margin)
+        most_lines = DOCUMENT_LINES if message.kind == "document" else MOST_TEXT_LINES
+        text = self._text(message.proposed_text, d, margin, most_lines)
+        return self._caption(timeline.text_caption(message, d), colour) + text
+
+    def _caption(self, caption: str, colour: str) -> list[str]:
+        return self.line(("╟─ ", colour), plain(caption, f"bold {colour}"))
+
+    def _text(self, text: str, d: Discussion, margin: Text, most_lines: int = MOST_TEXT_LINES) -> list[str]:
+        return self.lines(Prose(markup.parse_proposed(_clipped(text, most_lines, MOST_TEXT_CHARACTERS), d)), margin)
+
+    def _changes(self, rows: Sequence[changes.Row], margin: Text) -> list[str]:
+        lines: list[str] = []
+        characters = 0
+        for place, row in enumerate(rows):
+            characters += len(row.text)
+            if place >= MOST_TEXT_LINES or characters > MOST_TEXT_CHARACTERS:
+                rest = f"… and {summary.counted(len(rows) - place, 'more line')}, which the file has."
+                return lines + self.lines(Text(rest, "dim"), margin)
+            lines += self._change(row, margin)
+        return lines
+
+    def _change(self, row: changes.Row, margin: Text) -> list[str]:
+        style = _CHANGE_STYLES[row.kind]
+        if not row.text.strip():
+            return self.lines(Text(row.sign, style), margin)
+        text = Text(style=style)
+        for span in row.spans:
+            text.append(visible(span.text), "bold underline" if span.marked else "")
+        if row.kind == "same":  # it only says where the change is
+            text.no_wrap, text.overflow = True, "ellipsis"
+        signed_margin = Text.assemble(margin, (f"{row.sign} ", style))
+        return self.lines(text, Text.assemble(margin, "  "), signed_margin)
+
+    def brief(self, d: Discussion) -> list[str]:
+        """The whole result, as `summary.brief` has it."""
+        colour = _OUTCOME_COLOURS[d.state]
+        margin = Text("┃ ", colour)
+        gap = self.lines(Text("┃", colour))
+        outcome = Text(visible(_clipped(summary.outcome(d))))
+        outcome.highlight_regex(r"\A[^:.\n]*[:.]", f"bold {colour}")
+        lines = self.lines(outcome, margin)
+        for section in summary.sections(d):
+            lines += gap + self.lines(plain(section.heading, f"bold {colour}"), margin)
+            if section.text is not None:
+                lines += self._text(section.text, d, Text.assemble(margin, "  "))
+            for item in section.items:
+                lines += self.lines(plain(item.source, "bold"), margin)
+                lines += self.lines(Prose(markup.parse(_clipped(item.words))), Text.assemble(margin, "  "))
+        return [*lines, ""]

@@ -30,6 +30,8 @@ def _width(line: str) -> int:
 
 
 class _Lines(UIControl):
+    """Lines that are already painted and wrapped."""
+
     def __init__(self) -> None:
         self.lines: list[str] = []
 
@@ -38,6 +40,8 @@ class _Lines(UIControl):
 
 
 class Screen:
+    """Holds the keyboard, and asks the view for lines before each frame."""
+
     def __init__(
         self,
         editor: Editor,
@@ -86,12 +90,17 @@ class Screen:
             self._print(self._scrolled(self._app.output.get_size().columns))
             self._app.output.flush()
 
+    def ring(self) -> None:
+        with contextlib.suppress(OSError):
+            self._app.output.bell()
+
     def _prepare(self) -> None:
         # prompt_toolkit's own way to print leaves raw mode for a moment, in which typed keys are echoed and altered.
         size = self._app.output.get_size()
         if size.columns < self._columns:
             self._erase_rewrapped(size.columns)
-        if lines := self._scrolled(size.columns):
+        lines = self._scrolled(size.columns)
+        if lines:
             self._erase()
             self._print(lines)
         self._strip.lines, self._columns = self._redrawn(size.rows), size.columns

@@ -5,57 +5,65 @@ from dataclasses import dataclass, field
 
 from rich.text import Text
 
+from ...discussion import result
 from ...events import Event, Usage
 from ...format.model import Discussion, Proposal
-from ...format.names import NEXT, find
-from ...roundtable.history import CHAIR, Roundtable
+from ...format.names import NEXT, find, same
+from ...roundtable.history import CHAIR, Roundtable, TableSeat
 from .. import summary
 from .paint import Painter, plain, words
 
-DRAFT_TAIL = 3000
+DRAFT_TAIL = 2000
 """Characters of a draft that are painted. More would not fit on a screen."""
 MOST_OFFERED = 5
-_POSITIONS = {"support": "green", "oppose": "red", "support-with-conditions": "yellow"}
+_POSITION_COLOURS = {"support": "green", "oppose": "red", "support-with-conditions": "yellow"}
 
 
 @dataclass
 class _Activity:
+    """What one seat of this process is doing."""
+
     label: str = ""
     detail: str = ""
     text: str = ""
     finished: bool = False
     since: float = field(default_factory=time.monotonic)
-    painted: tuple[tuple[str, int], list[str]] | None = None
+    painted: list[str] = field(default_factory=list)
+    painted_from: tuple[str, int] | None = None
+    """The text and the width that `painted` shows."""
 
 
 def acceptable(d: Discussion) -> list[Proposal]:
     """What a person is offered: the proposals that stand, then some of the others, the latest first."""
-    standing = [entry.proposal for entry in d.standing]
-    others = [
-        proposal
-        for proposal in list(dict.fromkeys(filter(None, d.backing.values())))[-MOST_OFFERED:]
-        if proposal not in standing
-    ]
-    offered = [proposal for proposal in reversed([*others, *standing]) if d.backing.get(proposal.round) == proposal]
-    return offered[:MOST_OFFERED]
+    standing = [held.proposal.round for held in reversed(d.standing)]
+    offered: dict[int, Proposal] = {}
+    for number in [*standing, *reversed(d.backing)]:
+        proposal = d.backing.get(number)
+        if proposal and proposal.round == number:
+            offered.setdefault(number, proposal)
+        if len(offered) == MOST_OFFERED:
+            break
+    return list(offered.values())
 
 
 class Strip:
+    """The part of the screen that is drawn again at each change."""
+
     def __init__(self, painter: Painter) -> None:
         self._paint = painter
-        self._busy: dict[str, _Activity] = {}
+        self._activities: dict[str, _Activity] = {}
         self._status: Discussion | Roundtable | None = None
         self._changed_at = time.monotonic()
 
     def take(self, event: Event) -> None:
-        name = event.name
         if event.kind == "drafting":
-            self._busy[name] = _Activity(event.text)
+            self._activities[event.name] = _Activity(event.text)
         elif event.kind == "message":
-            self._busy.pop(name, None)
+            self._activities.pop(event.name, None)
         elif event.kind == "progress":
-            self._busy.setdefault(name, _Activity()).detail = event.text
-        elif activity := self._busy.get(name):
+            self._activities.setdefault(event.name, _Activity()).detail = event.text
+        elif event.name in self._activities:
+            activity = self._activities[event.name]
             if event.kind == "text":
                 activity.text, activity.detail = (activity.text + event.text)[-DRAFT_TAIL:], ""
             elif event.kind == "reading":
@@ -69,92 +77,163 @@ class Strip:
 
     def clocks(self) -> list[str]:
         """All that changes with time alone. While this stays the same, there is nothing to redraw."""
-        waiting = self._status and self._status.state == "active"
-        starts = [activity.since for activity in self._working().values()] or [self._changed_at] * bool(waiting)
-        return [summary.elapsed(time.monotonic() - start) for start in starts]
+        starts = [activity.since for activity in self._working().values()]
+        if not starts and self._status and self._status.state == "active":
+            starts = [self._changed_at]
+        return [_since(start) for start in starts]
 
-    def lines(self, total: Usage, rows: int, writer: str | None) -> list[str]:
+    def lines(self, total: Usage, rows: int, writer: str | None, *, is_paused: bool = False) -> list[str]:
         """At most `rows` lines. `writer` is the human seat that has the editor."""
         status, working = self._status, self._working()
         working.pop(writer or "", None)
-        if isinstance(status, Discussion):
-            title = f"Round {status.round} of {status.limit}" if status.round else f"Intros, then {status.limit} rounds"
-            title += f" · {status.state}" if status.over else ""
-            body = self._speakers(status, working, writer) + self._proposals(status, writer)
-        elif status:
-            title, body = f"Roundtable · {summary.STAGES[status.stage]}", self._table(status, working)
+        if isinstance(status, Roundtable):
+            standing = self._rule(f"Roundtable · {summary.STAGES[status.stage]}", total) + self._table(status, working)
+            standing = standing[:rows]
+            streaming = {name: activity for name, activity in working.items() if activity.text.strip()}
+            drafts_fit = rows - len(standing) >= 2 * len(streaming)
+            return self._drafts(streaming, rows - len(standing)) + standing if drafts_fit else standing
+        if status is None:
+            standing = self._rule("Starting", total)
+        elif is_paused:
+            standing = self._rule("Before the first Round, the seats ask you", total) + self._questions(status)
         else:
-            title, body = "Starting", [line for name in working for line in self._row(name, _doing(working[name]))]
-        lines = (self._rule(title, total) + body)[:rows]
-        return self._drafts(working, rows - len(lines)) + lines
+            standing = self._rule(_title(status), total) + self._waiting(status, writer)
+            standing += self._proposals(status, writer) + self._questions_in_short(status)
+        standing = standing[: max(1, rows - len(working))]
+        return self._drafts(working, rows - len(standing)) + standing
 
     def _working(self) -> dict[str, _Activity]:
-        return {name: activity for name, activity in self._busy.items() if not activity.finished}
+        return {name: activity for name, activity in self._activities.items() if not activity.finished}
 
     def _rule(self, title: str, total: Usage) -> list[str]:
-        spent = f" {summary.spent(total)} " if total.calls else ""
-        spent = spent if len(title) + len(spent) + 7 <= self._paint.width else ""
-        fill = "─" * (self._paint.width - len(title) - len(spent) - 6)
+        width_left = self._paint.width - len(f"── {title} ──")
+        ways_to_say_it = [f" {summary.spent(total)} "] if total.calls else []
+        if total.cost is not None:
+            ways_to_say_it.append(f" {summary.cost(total)} ")
+        spent = next((way for way in ways_to_say_it if len(way) < width_left), "")
+        fill = "─" * (width_left - len(spent))
         return self._paint.line(("── ", "dim"), (title, "bold"), (f" {fill}{spent}──", "dim"))
 
-    def _row(self, name: str, *parts: Text | str, sign: str = "●") -> list[str]:
-        lines = self._paint.line((f"{sign} ", self._paint.colour(name)), self._paint.names([name]), " ", *parts)
-        if (activity := self._working().get(name)) and activity.detail:
-            lines += self._paint.lines(plain(activity.detail[:300], "dim"), Text("  "))[:2]
-        return lines
+    def _row(self, sign: str, name: str, *parts: Text | str) -> list[str]:
+        return self._paint.line((f"{sign} ", self._paint.colour(name)), self._paint.names([name]), " ", *parts)
 
-    def _speakers(self, d: Discussion, working: dict[str, _Activity], writer: str | None) -> list[str]:
-        lines = [line for name, activity in working.items() for line in self._row(name, _doing(activity))]
-        if d.turn and not find(d.turn, [*self._working(), writer or ""]):
-            clock = plain(f"· {summary.elapsed(time.monotonic() - self._changed_at)}", "dim")
-            if d.turn == NEXT:
-                lines += self._paint.line(("○ ", "dim"), summary.waiting_for(d).removesuffix("."), " ", clock)
-            else:
-                lines += self._row(d.turn, "has the turn ", clock, sign="○")
+    def _detail(self, activity: _Activity) -> list[str]:
+        return self._paint.lines(plain(activity.detail[:300], "dim"), Text("  "))[:2]
+
+    def _drafts(self, working: dict[str, _Activity], rows: int) -> list[str]:
+        """Each seat at work, above the end of its draft, in an equal share of the rows."""
+        if not working:
+            return []
+        share = rows // len(working) - 1
+        gap = [""] if share > 3 else []
+        lines = []
+        for name, activity in working.items():
+            body = self._painted(name, activity) + self._detail(activity)
+            shown = body[-(share - len(gap)) :] if share > 0 else []
+            lines += self._row("●", name, _doing(activity)) + shown + (gap if shown else [])
+        return lines[:rows]
+
+    def _painted(self, name: str, activity: _Activity) -> list[str]:
+        if activity.painted_from != (activity.text, self._paint.width):
+            activity.painted_from = (activity.text, self._paint.width)
+            activity.painted = self._paint.prose(name, activity.text.strip())
+        return activity.painted
+
+    def _waiting(self, d: Discussion, writer: str | None) -> list[str]:
+        """Those who have yet to post, and are not seen at work here."""
+        if d.turn is None:
+            return []
+        at_work = [*self._working(), writer or ""]
+        clock = plain(f"· {_since(self._changed_at)}", "dim")
+        lines = []
+        if d.turn == NEXT:
+            lines += self._paint.line(("○ ", "dim"), result.waiting_for(d).removesuffix("."), " ", clock)
+        elif not find(d.turn, at_work):
+            lines += self._row("○", d.turn, "has the turn ", clock)
+        later = [name for name in d.writing if not same(d.turn, name) and not find(name, at_work)]
+        ready = [name for name in later if name in self._activities]
+        elsewhere = [name for name in later if name not in ready]
+        if ready:
+            lines += self._paint.line(("✓ Ready, to be posted in turn: ", "dim"), self._paint.names(ready))
+        if elsewhere:
+            lines += self._paint.line(("○ To follow: ", "dim"), self._paint.names(elsewhere))
         return lines
 
     def _proposals(self, d: Discussion, writer: str | None) -> list[str]:
-        backers = {entry.proposal: entry.backers for entry in d.standing}
-        offered = acceptable(d) if writer and any(message.speaker == writer for message in d.messages) else []
+        backers = {held.proposal.round: held.backers for held in d.standing}
+        shown = {held.proposal.round: held.proposal for held in d.standing}
+        if writer and any(same(writer, message.speaker) for message in d.messages):
+            shown |= {proposal.round: proposal for proposal in acceptable(d)}
+        most_lines = 4 if writer else 2
         lines = []
-        for proposal in sorted({*backers, *offered}, key=lambda proposal: proposal.round):
-            who = self._paint.names(backers[proposal]) if proposal in backers else Text("nobody now", "dim")
-            lead = Text.assemble((f"Round {proposal.round}", "bold"), (" backed by ", "dim"), who, ": ")
-            said = lead + words(proposal.title[: 4 * self._paint.width])
-            said.truncate((4 if writer else 2) * (self._paint.width - 8), overflow="ellipsis")
-            sign = Text("◆ " if proposal in backers else "◇ ", self._paint.colour(proposal.speaker))
+        for number, proposal in sorted(shown.items()):
+            who = self._paint.names(backers[number]) if number in backers else Text("nobody now", "dim")
+            said = Text.assemble((f"Round {number}", "bold"), (" backed by ", "dim"), who, ": ")
+            said += words(proposal.title[: most_lines * self._paint.width])
+            said.truncate(most_lines * (self._paint.width - 8), overflow="ellipsis")
+            sign = Text("◆ " if number in backers else "◇ ", self._paint.colour(proposal.speaker))
             lines += self._paint.lines(said, Text("  "), sign)
         return lines
 
-    def _table(self, table: Roundtable, working: dict[str, _Activity]) -> list[str]:
-        widest = max(len(name) for name in (CHAIR, *(seat.name for seat in table.seats)))
+    def _questions(self, d: Discussion) -> list[str]:
         lines = []
-        for seat in table.seats:
-            facts = [Text(seat.position, _POSITIONS[seat.position])] if seat.position else []
-            owes = seat.statement is None or (table.stage == "reviews" and seat.review is None)
-            if seat.name in working:
-                facts.append(_doing(working[seat.name]))
-            elif owes or seat.review:
-                facts.append(Text(f"{'Review' if seat.statement else 'Statement'} {'due' if owes else 'done'}", "dim"))
-            gap, sign = " " * (1 + widest - len(seat.name)), "●" if seat.name in working else "○" if owes else "✓"
-            lines += self._row(seat.name, gap, Text(" · ").join(facts), sign=sign)
-        if CHAIR in working:
-            lines += self._row(CHAIR, " " * (1 + widest - len(CHAIR)), _doing(working[CHAIR]))
+        for question in d.open_questions:
+            lines += self._paint.question(self._paint.names([question.speaker]), question.text)
         return lines
 
-    def _drafts(self, working: dict[str, _Activity], rows: int) -> list[str]:
-        """The end of each draft, in an equal share of the rows."""
-        drafts = {name: activity for name, activity in working.items() if activity.text.strip()}
-        share = rows // max(1, len(drafts)) - 2
+    def _questions_in_short(self, d: Discussion) -> list[str]:
+        if not d.open_questions:
+            return []
+        latest = d.open_questions[-1]
+        count = f"{len(d.open_questions)} open questions, the last from " if len(d.open_questions) > 1 else ""
+        asker = self._paint.names([latest.speaker])
+        return self._paint.line(("? ", "bold yellow"), (count, "dim"), asker, ": ", words(latest.text))
+
+    def _table(self, table: Roundtable, working: dict[str, _Activity]) -> list[str]:
+        widest = max(len(name) for name in (CHAIR, *(seat.name for seat in table.seats)))
+        positions = {seat.name: _position(seat) for seat in table.seats}
+        if CHAIR in working:
+            positions[CHAIR] = []
+        progress = {seat.name: _progress(seat, table) for seat in table.seats}
         lines = []
-        for name, draft in drafts.items() if share > 0 else ():
-            key = (draft.text, self._paint.width)
-            if draft.painted is None or draft.painted[0] != key:
-                draft.painted = (key, self._paint.prose(name, draft.text))
-            lines += [*self._paint.heading(name, f"{draft.label}, draft"), *draft.painted[1][-share:], ""]
+        for name, position in positions.items():
+            sign, doing = ("●", _doing(working[name])) if name in working else progress[name]
+            facts = Text(" · ").join(fact for fact in [*position, doing] if fact)
+            lines += self._row(sign, name, " " * (1 + widest - len(name)), facts)
+            if name in working:
+                lines += self._detail(working[name])
         return lines
+
+
+def _title(d: Discussion) -> str:
+    title = f"Round {d.round} of {d.limit}" if d.round else f"Intros, then {d.limit} rounds"
+    return f"{title} · {d.state}" if d.over else title
+
+
+def _position(seat: TableSeat) -> list[Text]:
+    return [Text(seat.position_in_words, _POSITION_COLOURS[seat.position])] if seat.position else []
+
+
+def _progress(seat: TableSeat, table: Roundtable) -> tuple[str, Text]:
+    """A sign and a few words for a roundtable's seat that is not at work here."""
+    if seat.statement is None:
+        return "○", Text("Statement due", "dim")
+    if seat.review is not None:
+        return "✓", Text("Review done", "dim")
+    if table.stage == "reviews":
+        return "○", Text("Review due", "dim")
+    return "✓", Text()
 
 
 def _doing(activity: _Activity) -> Text:
-    verb = f"is {'writing' if activity.text else 'thinking about'} {activity.label}" if activity.label else "prepares"
-    return Text.assemble(plain(verb), (f" · {summary.elapsed(time.monotonic() - activity.since)}", "dim"))
+    if not activity.label:
+        doing = "prepares"
+    elif activity.text:
+        doing = f"is writing {activity.label}"
+    else:
+        doing = f"is thinking about {activity.label}"
+    return Text.assemble(plain(doing), (f" · {_since(activity.since)}", "dim"))
+
+
+def _since(start: float) -> str:
+    return summary.elapsed(time.monotonic() - start)
