@@ -1,6 +1,7 @@
 """--budget: what starts a call, what is charged, and what the file keeps."""
 
 import asyncio
+import contextlib
 import re
 import shlex
 import subprocess
@@ -281,3 +282,12 @@ def test_seats_in_several_processes_share_one_budget(shell, server, monkeypatch)
     for process in processes[4:]:
         assert "$0.08 of its budget of $0.10" in shell.finish(process, code=5)
     assert (len(server.conversations), spent(shell.file)) == (4, 0.084)
+
+
+def test_the_budget_follows_a_discussion_to_another_machine(tmp_path, maker):
+    subprocess.run(["git", "init", "--quiet", "--bare", tmp_path / "shared.git"], check=True)
+    for clone, options in (("here", {"budget": 0.35}), ("there", {})):
+        subprocess.run(["git", "clone", "--quiet", "shared.git", clone], cwd=tmp_path, check=True, capture_output=True)
+        with contextlib.chdir(tmp_path / clone):
+            assert "$0.30 of its budget of $0.35" in pause_of("discussion.md", remote="origin", **options)
+    assert len(maker.calls) == 3

@@ -8,6 +8,7 @@ import socket
 import socketserver
 import ssl
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -172,3 +173,14 @@ def test_a_missing_certificate_file_is_named(ask, server, monkeypatch, tmp_path)
     with pytest.raises(InputError, match="SSL_CERT_FILE"):
         ask(server.url.replace("http:", "https:"))
     assert ask(server.url) == "Hello."
+
+
+@pytest.mark.parametrize("is_local", [False, True])
+def test_a_models_download_follows_the_same_rules(server, proxy, tmp_path, is_local):
+    pytest.importorskip("huggingface_hub")
+    variables = {"ALL_PROXY": f"socks5://{proxy.address}", "XDG_CACHE_HOME": str(tmp_path), "HF_HOME": str(tmp_path)}
+    variables["HF_ENDPOINT"] = server.url if is_local else "http://hub.test"
+    program = "from agent_discussion.drivers.by_name.local.weights import prepare; prepare('some/model', print, print)"
+    result = subprocess.run([sys.executable, "-c", program], env=os.environ | variables, capture_output=True, text=True)
+    assert "Hugging Face has no model some/model" in result.stderr
+    assert set(proxy.asked_for) == (set() if is_local else {"hub.test"})
