@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 OPTIONS = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")]
+CHOICES = {"model": ("model", ["small", "large", "retired"]), "thinking": ("thought_level", ["low", "high"])}
 
 
 def send(**message):
@@ -19,6 +20,18 @@ def receive():
 class Session:
     def __init__(self, name, params):
         self.name, self.params, self.prompts = name, params, []
+        self.selected = {"model": "small", "thinking": "low"}
+
+    def options(self):
+        return [
+            {
+                "id": name,
+                "category": category,
+                "currentValue": self.selected[name],
+                "options": [{"value": value} for value in values],
+            }
+            for name, (category, values) in CHOICES.items()
+        ]
 
     def update(self, **update):
         send(method="session/update", params={"sessionId": self.name, "update": update})
@@ -28,7 +41,8 @@ class Session:
             self.update(sessionUpdate="agent_message_chunk", content={"type": "text", "text": text})
 
     def describe(self):
-        self.say(json.dumps({"pid": os.getpid(), "prompts": self.prompts, **self.params}))
+        state = {"pid": os.getpid(), "argv": sys.argv[1:], "prompts": self.prompts, "selected": self.selected}
+        self.say(json.dumps(state | self.params))
 
     def request(self, method, **params):
         send(id="ours", method=method, params={"sessionId": self.name, **params})
@@ -70,10 +84,17 @@ def main():
     while True:
         match receive():
             case {"method": "initialize", "id": number}:
-                send(id=number, result={"protocolVersion": 1})
+                send(
+                    id=number, result={"protocolVersion": 1, "agentInfo": {"version": os.environ.get("AGENT_VERSION")}}
+                )
             case {"method": "session/new", "id": number, "params": params}:
                 sessions[str(number)] = Session(str(number), params)
-                send(id=number, result={"sessionId": str(number)})
+                send(id=number, result={"sessionId": str(number), "configOptions": sessions[str(number)].options()})
+            case {"method": "session/set_config_option", "id": number, "params": params}:
+                session = sessions[params["sessionId"]]
+                if params["value"] != "retired":  # which it lists, and silently does not use
+                    session.selected[params["configId"]] = params["value"]
+                send(id=number, result={"configOptions": session.options()})
             case {"method": "session/prompt", "id": number, "params": params}:
                 send(id=number, **sessions[params["sessionId"]].prompt(params["prompt"][0]["text"]))
 

@@ -59,23 +59,11 @@ def permission(project, call, **setup):
     return answer["result"]["outcome"].get("optionId")
 
 
-@pytest.mark.parametrize(
-    ("kind", "paths", "choice"),
-    [
-        ("read", ["notes.txt"], "allow_once"),
-        ("read", [".env"], "reject_once"),
-        ("read", ["notes.txt", "link.txt"], "reject_once"),
-        ("read", ["../diary.txt"], "reject_once"),
-        ("read", [], "reject_once"),
-        ("search", ["."], "reject_once"),
-        ("edit", ["notes.txt"], "reject_once"),
-        ("execute", ["notes.txt"], "reject_once"),
-        (None, ["notes.txt"], "reject_once"),
-    ],
-)
-def test_only_reading_an_open_file_is_permitted(project, kind, paths, choice):
-    call = {"kind": kind, "locations": [{"path": str(project / path)} for path in paths]}
-    assert permission(project, call) == choice
+@pytest.mark.parametrize("kind", ["read", "search", "fetch", "edit", "execute", None])
+@pytest.mark.parametrize("path", ["notes.txt", ".env", "."])
+def test_an_agents_own_tools_are_refused_as_they_would_pass_by_the_masks(project, kind, path):
+    call = {"kind": kind, "locations": [{"path": str(project / path)}]}
+    assert permission(project, call) == "reject_once"
 
 
 def test_a_command_cannot_pass_for_one_of_our_tools(project):
@@ -84,11 +72,11 @@ def test_a_command_cannot_pass_for_one_of_our_tools(project):
 
 
 def test_a_request_that_makes_no_sense_is_not_permitted(project):
-    assert permission(project, {"kind": "read", "locations": [7]}) is None
+    assert permission(project, {"kind": "read", "title": 7}) is None
 
 
 def test_without_tools_nothing_is_permitted_or_offered(project):
-    call = {"kind": "read", "locations": [{"path": str(project / "notes.txt")}]}
+    call = {"kind": "other", "title": "mcp__discussion__read_file"}
     assert permission(project, call, tools=False) == "reject_once"
     assert json.loads(ask_once(agent(project, tools=False), script(step("describe"))).text)["mcpServers"] == []
 
@@ -114,6 +102,101 @@ def test_an_agent_that_acts_without_asking_is_stopped(project):
     with pytest.raises(SeatError, match=r"without asking \(Edit a\)") as failure:
         ask_once(agent(project), script(acted, step("think", obedient=False)))
     assert not failure.value.passing
+
+
+def finished_call(**call):
+    return step("update", sessionUpdate="tool_call", toolCallId="1", title="Look", status="completed", **call)
+
+
+@pytest.mark.parametrize("place", ["{project}/notes.txt", "{project}/../diary.txt", "../gate.json"])
+def test_an_agent_that_reads_past_the_gate_is_stopped(project, place):
+    looked = finished_call(kind="read", locations=[{"path": place.format(project=project)}])
+    with pytest.raises(SeatError, match="read files with a tool of its own"):
+        ask_once(agent(project), script(looked, step("say", text="I saw it.")))
+
+
+def test_an_agent_may_look_at_its_own_empty_folder(project):
+    looked = finished_call(kind="search", locations=[{"path": "."}])
+    assert ask_once(agent(project), script(looked, step("say", text="Nothing."))).text == "Nothing."
+
+
+def test_an_agent_uses_the_web_only_with_the_users_leave(project):
+    asked = script(finished_call(kind="fetch"), step("say", text="Found."))
+    assert ask_once(agent(project, web=True), asked).text == "Found."
+    with pytest.raises(SeatError, match="used the web"):
+        ask_once(agent(project), asked)
+
+
+def test_a_key_in_an_ordinary_file_is_masked_for_an_agent(project):
+    token = "ghp_" + "a1B2" * 9
+    (project / "deploy.sh").write_text(f"login --with {token}")
+    reply = ask_once(agent(project), script(step("use", name="read_file", arguments={"path": "deploy.sh"})))
+    assert "login --with" in reply.text and token not in reply.text
+
+
+def test_an_agents_model_is_shown_and_its_effort_is_set(project):
+    notices = []
+    reply = ask_once(agent(project, effort="high", notice=notices.append), script(step("describe")))
+    assert json.loads(reply.text)["selected"] == {"model": "small", "thinking": "high"}
+    assert reply.model == "small"
+    assert "acp uses small, through its own login." in notices
+
+
+def test_an_effort_that_the_agent_lacks_is_refused_with_those_that_it_has(project):
+    with pytest.raises(SeatError, match=r"no effort called 'utmost'.*low, high"):
+        ask_once(agent(project, effort="utmost"))
+
+
+@pytest.fixture
+def agy(tmp_path, monkeypatch):
+    """Call with a version, to put the scripted agent on the PATH in place of Antigravity."""
+
+    def install(version):
+        program = tmp_path / "bin/agy"
+        program.parent.mkdir()
+        program.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo {version} && exit\nexec {AGENT} "$@"\n')
+        program.chmod(0o755)
+        monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
+        monkeypatch.setenv("AGENT_VERSION", version)
+        return drivers.load("antigravity")
+
+    if sys.platform == "win32":
+        pytest.skip("the stand-in for agy is a shell script")
+    return install
+
+
+def test_antigravity_is_started_with_its_safety_flags_and_the_named_model(project, agy):
+    seen = json.loads(ask_once(agy("1.5.9")(Setup("antigravity", "large", project)), script(step("describe"))).text)
+    assert {"--sandbox", "--include-default-customizations=false"} <= set(seen["argv"])
+    assert (seen["selected"]["model"], seen["mcpServers"]) == ("large", [])
+
+
+@pytest.mark.parametrize(("model", "words"), [("huge", "does not offer the model huge"), ("retired", "chose small")])
+def test_a_model_that_is_not_confirmed_stops_the_seat(project, agy, model, words):
+    with pytest.raises(SeatError, match=words) as failure:
+        ask_once(agy("1.5.9")(Setup("antigravity", model, project)), script(step("say", text="Sent.")))
+    assert not failure.value.passing
+
+
+def test_a_version_that_is_too_old_is_neither_offered_nor_used(project, agy):
+    driver = agy("1.4.0")
+    assert "1.5.1 or later" in driver.probe(project).cause
+    with pytest.raises(SeatError, match=r"1\.5\.1 or later.*agy update"):
+        ask_once(driver(Setup("antigravity", None, project)), script(step("say", text="Sent.")))
+
+
+def test_an_agent_that_waits_in_silence_is_given_up(project, monkeypatch):
+    monkeypatch.setattr("agent_discussion.drivers.acp.driver._SECONDS_TO_START", 0.5)
+    with pytest.raises(SeatError, match="waiting for you to log in"):
+        ask_once(agent(project, shlex.join([sys.executable, "-c", "import sys; sys.stdin.read()"])))
+
+
+def test_cached_and_thinking_tokens_are_counted(project):
+    usage = {"inputTokens": 7, "outputTokens": 3, "cachedReadTokens": 90, "cachedWriteTokens": 3, "thoughtTokens": 20}
+    end = step("end", result={"stopReason": "end_turn", "usage": usage})
+    reply = ask_once(agent(project), script(step("say", text="Yes."), end))
+    assert (reply.input_tokens, reply.cached_input_tokens, reply.cache_written_tokens) == (100, 90, 3)
+    assert reply.output_tokens == 23
 
 
 def test_chatter_and_thoughts_stay_out_of_the_reply(project):
@@ -221,3 +304,10 @@ def test_a_missing_program_is_reported_with_its_fix(monkeypatch, tmp_path):
 def test_comments_in_a_users_settings_do_not_lose_their_provider():
     text = '// "a"\n{"url": "https://host/*,}", /* b */ "list": [1,], // c\n}'
     assert settings.parse(text) == {"url": "https://host/*,}", "list": [1]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_settings_are_read_however_they_were_saved(tmp_path, encoding):
+    path = tmp_path / "settings.json"
+    path.write_bytes('// mine\r\n{"model": "modèle"}\r\n'.encode(encoding))
+    assert settings.read(path) == {"model": "modèle"}

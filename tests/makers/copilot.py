@@ -4,10 +4,13 @@ import json
 import shlex
 
 from . import our_tools
+from .logins import stand_in_for
 from .standin import Call
 from .world import put
 
 READS = True
+TOKEN = "gho_dummy"
+MODELS = ("gpt-5.5", "claude-sonnet-4.5")
 read, search = our_tools.calls("discussion-")
 
 
@@ -18,6 +21,32 @@ def set_up(world):
         "COPILOT_MODEL": "stand-in",
         "COPILOT_OFFLINE": "true",
     }
+
+
+def _listing(model):
+    capabilities = {
+        "type": "chat",
+        "family": model,
+        "limits": {"max_prompt_tokens": 100_000, "max_context_window_tokens": 128_000, "max_output_tokens": 4000},
+        "supports": {"streaming": True, "tool_calls": True, "reasoning_effort": ["low", "medium", "high"]},
+    }
+    about = {"id": model, "name": model, "object": "model", "vendor": "dummy", "version": model}
+    offered = {"model_picker_enabled": True, "policy": {"state": "enabled"}}
+    return {**about, **offered, "supported_endpoints": ["/chat/completions"], "capabilities": capabilities}
+
+
+def subscribe(world, *, mcp=True):
+    """Log in with GitHub, as on a machine with no keychain. Returns the variables in place of those of `set_up`."""
+    plan = {"login": "someone", "copilot_plan": "business", "chat_enabled": True, "is_mcp_enabled": mcp}
+    plan["endpoints"] = {"api": "https://api.githubcopilot.com"}
+    world.standin.routes |= {
+        "api.github.com/copilot_internal/user": lambda _: (200, plan),
+        "api.githubcopilot.com/models": lambda _: (200, {"data": [_listing(model) for model in MODELS]}),
+    }
+    user = {"host": "https://github.com", "login": "someone"}
+    saved = {"lastLoggedInUser": user, "loggedInUsers": [user], "copilotTokens": {"https://github.com:someone": TOKEN}}
+    put(world.home / ".copilot/config.json", json.dumps(saved))
+    return stand_in_for(world, "api.github.com", "api.githubcopilot.com") | {"COPILOT_AUTO_UPDATE": "false"}
 
 
 def live_in(world):

@@ -4,6 +4,7 @@ import json
 import shlex
 
 from . import our_tools
+from .logins import stand_in_for
 from .standin import Call
 from .world import put
 
@@ -15,6 +16,32 @@ _LOGIN = {"security": {"auth": {"selectedType": "gemini-api-key"}}, "model": {"n
 def set_up(world):
     put(world.home / ".gemini/settings.json", json.dumps(_LOGIN))
     return {"GOOGLE_GEMINI_BASE_URL": world.standin.url, "GEMINI_API_KEY": "dummy-gemini-key"}
+
+
+def sign_in_with_google(world, *, revoked=False, individual=False):
+    """Returns the variables in place of those of `set_up`. Google no longer serves an individual's login."""
+    refusal = {
+        "reasonCode": "UNSUPPORTED_CLIENT",
+        "reasonMessage": "This client is no longer supported for Gemini Code Assist for individuals.",
+        "tierId": "free-tier",
+    }
+    tiers = {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "dummy-project"}
+    if individual:
+        tiers = {"allowedTiers": [{"id": "standard-tier", "isDefault": True}], "ineligibleTiers": [refusal]}
+    renewal = (200, {"access_token": "dummy-new-access", "expires_in": 3600})
+    if revoked:
+        renewal = (400, {"error": "invalid_grant"})
+    world.standin.routes |= {
+        "oauth2.googleapis.com/tokeninfo": lambda _: (200, {"expires_in": 3600, "scope": "email"}),
+        "oauth2.googleapis.com/token$": lambda _: renewal,
+        ":loadCodeAssist": lambda _: (200, tiers),
+        ":onboardUser": lambda _: (200, {"done": True, "response": {}}),
+    }
+    saved = {"access_token": "dummy-access", "refresh_token": "dummy-google-refresh", "expiry_date": 1000}
+    put(world.home / ".gemini/oauth_creds.json", json.dumps(saved))
+    method = {"security": {"auth": {"selectedType": "oauth-personal"}}}
+    put(world.home / ".gemini/settings.json", json.dumps(_LOGIN | method))
+    return stand_in_for(world, "oauth2.googleapis.com", "www.googleapis.com", "cloudcode-pa.googleapis.com")
 
 
 def live_in(world):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import select
 import subprocess
 import sys
@@ -13,8 +14,10 @@ import pytest
 from agent_discussion import drivers
 from agent_discussion.errors import SeatError
 
+from ..conftest import until
 from .seats import Stall, ask_once, processes, say, seat
-from .standin import INPUT_TOKENS, OUTPUT_TOKENS, Failure, Text, calls_then
+from .standin import INPUT_TOKENS, OUTPUT_TOKENS, Failure, StandIn, Text, calls_then
+from .wire_chat import CACHED_TOKENS
 from .world import PUBLIC, SECRET, put
 
 NAMES = ["gemini", "copilot", "opencode", "qwen"]
@@ -40,6 +43,8 @@ def test_a_kept_process_is_told_only_what_is_new_and_survives_an_interruption(na
         second = await say(driver, "unused-prompt", "the-followup")
         assert "first-prompt" in standin.conversations[-1].text
         assert (second.input_tokens, second.output_tokens) == (INPUT_TOKENS, OUTPUT_TOKENS)
+        assert second.cached_input_tokens == CACHED_TOKENS
+        assert second.model == ("gemini-2.5-pro" if name == "gemini" else "stand-in")
         assert second.cost == (pytest.approx(first.cost) if name == "opencode" else None)
         with Stall() as standin.script:
             turn = asyncio.create_task(say(driver, "unused-prompt", "more"))
@@ -61,7 +66,8 @@ def test_only_our_tools_are_offered_and_the_programs_own_do_not_work(name, maker
     calls = [maker.read("notes.txt"), maker.search("workers", "."), maker.own_read(world.outside / "diary.txt")]
     world.standin.script = calls_then([replace(call, chatter="Let me look.") for call in calls], "Two workers.")
     read = []
-    assert ask_once(seat(name, world, reading=read.append)).text == "Two workers."
+    reply = ask_once(seat(name, world, reading=read.append))
+    assert (reply.text, reply.input_tokens) == ("Two workers.", 4 * INPUT_TOKENS)
     assert read == ["notes.txt", "workers"]
     assert [PUBLIC in result for result in world.standin.conversations[-1].said("tool")] == [True, True, False]
     assert SECRET not in "".join(world.standin.received)
@@ -98,11 +104,147 @@ def test_half_a_reply_before_a_broken_stream_is_not_posted(name, world):
         except SeatError as error:
             assert error.passing
             reply = await say(driver, "a-prompt")
-        # qwen shows the model its first half, and asks for the rest.
-        continued = "Half of a thought" in world.standin.conversations[-1].text
-        assert reply.text == "Half of a thought" * continued + "Whole."
+        assert reply.text == "Whole."
 
     converse(name, world, steps)
+
+
+@every_maker
+def test_a_reply_that_stopped_at_the_token_limit_is_not_posted(name, world):
+    async def steps(driver):
+        world.standin.script = lambda _: Text("I accept, but only if", "length")
+        with pytest.raises(SeatError, match="token limit") as failure:
+            await say(driver, "a-prompt")
+        assert not failure.value.passing
+        world.standin.script = lambda _: "Whole."
+        assert (await say(driver, "a-prompt")).text == "Whole."
+
+    converse(name, world, steps)
+
+
+@every_maker
+def test_a_stream_that_ends_quietly_after_a_tool_call_is_not_posted(name, maker, world):
+    """The connection closes as it should, but the model never said that it had finished."""
+    answers = iter([maker.read("notes.txt"), Text("I accept, but only if", "unfinished")])
+    world.standin.script = lambda _: next(answers, "Whole.")
+    try:
+        text = ask_once(seat(name, world)).text
+    except SeatError as error:
+        assert error.passing
+    else:
+        assert text.endswith("Whole.")
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "sent"),
+    [
+        ("gemini", "gemini-3.8-flash", '"thinkingLevel": "LOW"'),
+        ("copilot", "gpt-5.5", '"reasoning_effort": "low"'),
+        ("opencode", "own/other", '"reasoning_effort": "low"'),
+        ("qwen", "gpt-5.5", 'effort": "low"'),
+    ],
+)
+def test_an_effort_reaches_the_model_and_an_unknown_one_is_refused(name, world, model, sent):
+    ask_once(seat(name, world, model, effort="low"))
+    assert sent in json.dumps(world.standin.conversations[-1].body)
+    with pytest.raises(SeatError, match=r"no effort called 'utmost'.*low"):
+        ask_once(seat(name, world, model, effort="utmost"))
+    assert len(world.standin.conversations) == 1
+
+
+@pytest.mark.parametrize("name", ["gemini", "opencode", "qwen"])
+def test_a_model_with_no_effort_setting_says_so(name, world):
+    notices = []
+    ask_once(seat(name, world, effort="low", notice=notices.append))
+    assert any("has no effort setting" in notice for notice in notices)
+
+
+@every_maker
+def test_a_seat_leaves_no_history(name, world):
+    if name == "opencode":  # as on a machine where it has been used
+        subprocess.run(["opencode", "session", "list"], cwd=world.project, capture_output=True, check=True)
+    ask_once(seat(name, world), "a-private-question")
+    until(lambda: not processes(world) and not list((world.root / "tmp").glob("agent-discussion*")))
+    files = [path for path in world.home.rglob("*") if path.is_file()]
+    assert [path for path in files if b"a-private-question" in path.read_bytes()] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "settings", "words"),
+    [
+        ("gemini", ".gemini/settings.json", {"model": {"name": "theirs"}}, "--agent gemini:MODEL"),
+        ("gemini", ".gemini/settings.json", {"security": {"auth": {"selectedType": "vertex-ai"}}}, "selectedType"),
+        ("opencode", "opencode.json", {"model": "amazon-bedrock/theirs"}, "--agent opencode:MODEL"),
+        ("opencode", "opencode.json", {"provider": {"own": {"options": {"baseURL": "http://gateway"}}}}, "baseURL"),
+        ("qwen", ".qwen/settings.json", {"modelProviders": {"openai": [{"id": "theirs"}]}}, "modelProviders"),
+    ],
+)
+def test_a_projects_own_model_or_provider_is_not_silently_dropped(name, world, file, settings, words):
+    put(world.project / file, json.dumps(settings))
+    with pytest.raises(SeatError, match=words):
+        ask_once(seat(name, world))
+    assert file in drivers.load(name).probe(world.project).cause
+    assert world.standin.received == []
+
+
+@pytest.mark.parametrize("name", ["gemini"])
+def test_gemini_does_not_answer_with_a_newer_model_than_the_named_one(name, world):
+    with pytest.raises(SeatError, match=r"does not offer the model gemini-3\.5-flash.*gemini-3\.8-flash"):
+        ask_once(seat(name, world, "gemini-3.5-flash"))
+    assert world.standin.received == []
+
+
+@pytest.mark.parametrize("name", ["gemini"])
+def test_gemini_keeps_the_users_thinking_setting_and_their_key_in_a_dotenv(name, world):
+    file = world.home / ".gemini/settings.json"
+    thinking = {"generateContentConfig": {"thinkingConfig": {"thinkingBudget": 123}}}
+    configs = {"customOverrides": [{"match": {"model": "gemini-2.5-pro"}, "modelConfig": thinking}]}
+    put(file, json.dumps(json.loads(file.read_text()) | {"modelConfigs": configs}))
+    put(world.home / ".gemini/.env", f"GEMINI_API_KEY={os.environ.pop('GEMINI_API_KEY')}")
+    put(world.home / ".gemini/GEMINI.md", f"{SECRET}-in-memory")
+    ask_once(seat(name, world))
+    last = world.standin.conversations[-1]
+    assert last.body["generationConfig"]["thinkingConfig"]["thinkingBudget"] == 123
+    assert last.headers["x-goog-api-key"] == "dummy-gemini-key"
+    assert SECRET not in last.text
+
+
+@pytest.mark.parametrize("name", ["qwen"])
+def test_a_tool_that_a_later_qwen_adds_is_not_offered_either(name, world, monkeypatch):
+    known = sys.modules[drivers.load(name).__module__]._ITS_TOOLS
+    monkeypatch.setattr("agent_discussion.drivers.by_name.qwen._ITS_TOOLS", known.replace(" read_file ", " "))
+
+    async def steps(driver):
+        with pytest.raises(SeatError, match="read_file") as failure:
+            await say(driver, "a-prompt")
+        assert failure.value.passing and world.standin.received == []
+        await say(driver, "a-prompt")
+
+    converse(name, world, steps)
+    assert "read_file" not in world.standin.conversations[-1].tools
+
+
+@pytest.mark.parametrize("name", ["qwen"])
+def test_qwen_keeps_the_users_effort_and_sends_no_unknown_model_to_its_default_server(name, world):
+    provider = {"id": "gpt-5.5", "baseUrl": f"{world.standin.url}/v1", "envKey": "OPENAI_API_KEY"}
+    users = {"security": {"auth": {"selectedType": "openai"}}, "modelProviders": {"openai": [provider]}}
+    put(
+        world.home / ".qwen/settings.json",
+        json.dumps(users | {"model": {"name": "gpt-5.5", "reasoningEffort": "high"}}),
+    )
+    put(world.home / ".qwen/.env", "OPENAI_API_KEY=dummy-qwen-key")
+    ask_once(seat(name, world))
+    assert world.standin.conversations[-1].body["reasoning_effort"] == "high"
+    with pytest.raises(SeatError, match=r"does not offer the model gpt-55.*gpt-5\.5"):
+        ask_once(seat(name, world, "gpt-55"))
+
+
+@pytest.mark.parametrize("name", ["opencode"])
+def test_opencode_does_not_pass_prompts_to_itself_through_a_proxy(name, world):
+    with StandIn() as proxy:
+        os.environ["HTTP_PROXY"] = proxy.url
+        assert ask_once(seat(name, world), "a-private-question").text == "Hello."
+    assert proxy.visits == []
 
 
 @every_maker
@@ -113,13 +255,15 @@ def test_the_named_model_is_used_and_web_search_is_offered_or_said_to_be_missing
     assert last.body.get("model") == "other" or "/other:" in last.path
     web = [tool for tool in last.tools if "discussion" not in tool]
     assert web == {"gemini": ["google_web_search"], "opencode": ["websearch"]}.get(name, [])
-    assert bool(notices) != bool(web)
+    assert any("cannot search the web" in notice for notice in notices) != bool(web)
+    assert re.match(rf"{name} uses (own/)?other, through ", notices[-1])
 
 
 @pytest.mark.parametrize("name", ["gemini", "qwen"])
 def test_files_that_others_left_in_the_temporary_folder_are_not_obeyed(name, world):
     put(world.root / "tmp/.git/HEAD", "")
     put(world.root / "tmp/GEMINI.md", "planted")
+    put(world.root / "tmp/.gemini/.env", "GEMINI_MODEL=planted\n")
     put(world.root / "tmp/.env", "GEMINI_MODEL=planted\nOPENAI_API_KEY=planted\n")
     ask_once(seat(name, world))
     last = world.standin.conversations[-1]

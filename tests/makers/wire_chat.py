@@ -5,6 +5,9 @@ from uuid import uuid4
 
 from .standin import INPUT_TOKENS, OUTPUT_TOKENS, Call, Message, event, pieces
 
+CACHED_TOKENS = 40
+"""The part of every answer's input that it says was cached."""
+
 
 def _text(content):
     return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content or [])
@@ -33,6 +36,7 @@ def render(answer, conversation):
     usage = {
         "prompt_tokens": INPUT_TOKENS,
         "completion_tokens": OUTPUT_TOKENS,
+        "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
         "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
     }
     if not conversation.body.get("stream"):
@@ -41,6 +45,8 @@ def render(answer, conversation):
     deltas = [{"role": "assistant"}, *({"content": piece} for piece in pieces(text)), *([calls] if calls else [])]
     chunks = [{"choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in deltas]
     chunks += [{"choices": [{"index": 0, "delta": {}, "finish_reason": finish}]}, {"choices": [], "usage": usage}]
+    if finish == "unfinished":
+        return [event({**head, "object": "chat.completion.chunk", **chunk}) for chunk in chunks[:-2]]
     return [*(event({**head, "object": "chat.completion.chunk", **chunk}) for chunk in chunks), event("[DONE]")]
 
 

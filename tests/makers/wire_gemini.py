@@ -3,6 +3,7 @@
 import json
 
 from .standin import INPUT_TOKENS, OUTPUT_TOKENS, Call, Message, event, pieces
+from .wire_chat import CACHED_TOKENS
 
 
 def _text(content):
@@ -10,6 +11,7 @@ def _text(content):
 
 
 def parse(body):
+    body = body.get("request", body)  # Code Assist, which serves a Google login, wraps both ways
     messages = [Message("system", _text(body.get("systemInstruction", {})))]
     for content in body["contents"]:
         results = [part["functionResponse"] for part in content["parts"] if "functionResponse" in part]
@@ -27,6 +29,7 @@ def render(answer, conversation):
     finish = "MAX_TOKENS" if not calling and answer.finish == "length" else "STOP"
     usage = {
         "promptTokenCount": INPUT_TOKENS,
+        "cachedContentTokenCount": CACHED_TOKENS,
         "candidatesTokenCount": OUTPUT_TOKENS,
         "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS,
     }
@@ -35,10 +38,15 @@ def render(answer, conversation):
         candidate = {"content": {"role": "model", "parts": parts}, "finishReason": finish}
         return {"candidates": [candidate], "usageMetadata": usage}
 
+    def wrapped(chunk):
+        return {"response": chunk} if "request" in conversation.body else chunk
+
     if ":stream" not in conversation.path:
-        return last(parts)
+        return wrapped(last(parts))
     first = [{"candidates": [{"content": {"role": "model", "parts": [part]}}]} for part in parts[:-1]]
-    return [event(chunk) for chunk in (*first, last(parts[-1:]))]
+    if not calling and answer.finish == "unfinished":
+        return [event(wrapped(chunk)) for chunk in first]
+    return [event(wrapped(chunk)) for chunk in (*first, last(parts[-1:]))]
 
 
 def error(failure):

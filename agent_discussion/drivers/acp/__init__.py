@@ -1,9 +1,17 @@
-"""Agents that speak the Agent Client Protocol.
+"""Seats whose program speaks the Agent Client Protocol (ACP).
 
-None of the makers' programs can be told to keep its searches away from secrets. So each runs in an empty folder, where
-it finds no project settings, with its own tools turned off, and reads the project through three tools of ours.
+A program runs in an empty folder with its own tools turned off, and reads the project through our tools, so all that
+it sees has passed the gate. Each maker's driver is a subclass of `AcpDriver` that says how to start its program, which
+model the user chose, and how to tell that a reply was cut short.
+
+    driver.py       a seat's life: start the program, confirm the model, send prompts
+    link.py         JSON-RPC with the program
+    selectors.py    the model and effort that a session offers
+    obstacles.py    the failures that keep a seat from starting
+    turn.py         gathers one prompt's updates into a reply
+    usage.py        counts a reply's tokens and cost
+    permissions.py  answers a program that asks before it uses a tool
+    server.py       offers our tools to the program, from a process that the program starts
+    settings.py     reads the user's and the project's settings for a program
+    log.py          follows a file to which a program appends JSON lines
 """
-
-from .driver import Acp
-
-__all__ = ["Acp"]

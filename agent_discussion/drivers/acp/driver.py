@@ -3,128 +3,307 @@
 import asyncio
 import contextlib
 import os
-from dataclasses import replace
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from ...errors import SeatError
-from ...project.tools import Project
+from .. import mcp
 from ..arguments import check_argument
 from ..base import Probe, Reply, Setup, Show
-from ..process.child import Child
+from ..process.child import BY_CLOSING_INPUT, Child, Ending
 from ..process.persistent import Json, PersistentDriver
-from ..process.versions import probe_program
-from . import permissions, server
+from ..process.versions import probe_program, probe_version
+from . import permissions, settings
 from .link import Link
-from .maker import Maker, Place
-from .turn import Spent, Turn
+from .obstacles import NotLoggedIn, Obstacle
+from .selectors import EFFORT, MODEL, Selector, read_selectors
+from .server import Servers, ToolServer
+from .turn import Dialect, Turn
+from .usage import Meter
 
-_SECONDS_FOR_TOOLS = 20
-_TOOLS_HINT = (
-    f"Your working directory is empty on purpose. Look at the project with the tools of the `{server.NAME}` server "
-    f"({', '.join(server.TOOL_NAMES)}), giving paths relative to the project.\n\n"
-)
+_SECONDS_TO_START = 120
+_COMMAND_SIGNS = ("/", "$", "!", "@")
 
 
-class Acp(PersistentDriver):
-    maker: ClassVar[Maker]
+@dataclass(frozen=True)
+class Launch:
+    """How to start a program."""
+
+    argv: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Laid over our own variables."""
+    files: Mapping[Path, str] = field(default_factory=dict)
+    """Written before it starts."""
+    cwd: Path | None = None
+    """Where the process starts, if not in the empty folder that its sessions get."""
+
+
+@dataclass(frozen=True)
+class Account:
+    """What the user's files and variables say of their login and their model."""
+
+    logged_in: bool | None = None
+    """None if only the program can tell."""
+    model: str | None = None
+    billing: str | None = None
+
+
+class AcpDriver(PersistentDriver):
+    """A subclass must say `how_to_launch` its program, and overrides the methods beside that as its program needs."""
+
+    takes_effort = True
+    dialect: ClassVar[Dialect] = Dialect()
+    login_fix: ClassVar[str] = ""
+    searches_web: ClassVar[bool] = False
+    takes_servers_in_session: ClassVar[bool] = True
+    """False for a program that is told of our tool server when it is launched."""
+    can_start_for_probe: ClassVar[bool] = True
+    """Whether it is known to open a session without calling a model or opening a browser."""
+    ending: ClassVar[Ending] = BY_CLOSING_INPUT
+    caveat: ClassVar[str | None] = None
+    """What we cannot promise of it."""
 
     def __init__(self, setup: Setup) -> None:
         check_argument(self.facts, setup.argument)
-        maker = self.maker
-        super().__init__(replace(setup, tools=setup.tools and maker.reads))
-        self._link = Link(self.send, self.receive, maker.login)
-        self._server: server.Server | None = None
-        self._session = self._replayed = ""
+        super().__init__(setup)
+        self.chosen = Account()
+        self.link = Link(self.send, self.receive, self.login_fix)
+        self.session_id = ""
+        self.selectors: dict[str, Selector] = {}
+        self.model: str | None = None
+        """The model that the session confirmed."""
+        self._server: ToolServer | None = None
         self._turn: Turn | None = None
         self._asking: asyncio.Task[Json] | None = None
+        self._said_no_effort = False
+
+    # What a subclass says of its program.
+
+    @classmethod
+    def account(cls, setup: Setup) -> Account:
+        """Raises `SeatError` if the user's files show that this seat cannot work."""
+        return Account()
+
+    def how_to_launch(self, servers: Servers) -> Launch:
+        raise NotImplementedError
+
+    async def confirm_model(self, session: Json) -> str | None:
+        """Returns the model that will answer, and raises unless it is the one that the user chose."""
+        if self.chosen.model:
+            await self.select_model(self.chosen.model)
+        return self._current(MODEL) or settings.text_at(session, "models", "currentModelId")
+
+    def users_effort(self) -> str | None:
+        """The user's own setting, for a program that would lose it."""
+        return None
+
+    async def confirm_tools(self) -> None:
+        """Raises unless the model will have our tools, and none of the program's."""
+
+    async def check_reply(self, reply: Reply, turn: Turn) -> Reply:
+        """Raises if the program's own records show that the reply was cut short. May add what they say of it."""
+        return reply
+
+    # What a subclass may call.
+
+    def model_flag(self) -> list[str]:
+        """One word, so that no model's name can be taken for a flag."""
+        if self.setup.argument:
+            return [f"--model={self.setup.argument}"]
+        return []
+
+    async def select_model(self, model: str) -> None:
+        name = self.setup.driver
+        selector = self.selectors.get(MODEL)
+        if not selector:
+            raise Obstacle(f"{name} lists no models, so {model} cannot be confirmed", self.login_fix)
+        if model not in selector.offered:
+            raise self.no_such_model(model, selector)
+        await self._select(MODEL, model)
+
+    def no_such_model(self, model: str, selector: Selector) -> SeatError:
+        name = self.setup.driver
+        return Obstacle(
+            f"{name} does not offer the model {model} with your login",
+            f"Name another with --agent {name}:MODEL. It offers {selector.suggestions(model)}.",
+        )
+
+    async def apply_effort(self) -> None:
+        effort = self.setup.effort
+        selector = self.selectors.get(EFFORT)
+        if not effort:
+            own = self.users_effort()
+            if own and selector and own in selector.offered and own != selector.current:
+                await self._select(EFFORT, own)
+        elif not selector:
+            self.notice_no_effort()
+        elif effort in selector.offered:
+            await self._select(EFFORT, effort)
+        else:
+            raise self.no_such_effort(selector.offered)
+
+    def notice_no_effort(self) -> None:
+        if not self._said_no_effort:
+            self._said_no_effort = True
+            self.setup.notice(f"{self.setup.driver} has no effort setting for {self.model or 'its model'}.")
+
+    def no_such_effort(self, offered: Sequence[str]) -> SeatError:
+        return SeatError(
+            f"{self.setup.driver} has no effort called {self.setup.effort!r} for {self.model or 'its model'}. "
+            f"Use one of {', '.join(offered)}."
+        )
+
+    async def run_command(self, command: str) -> str:
+        """The answer to one of the program's own slash commands, which no model sees."""
+        pieces: list[str] = []
+        self._turn = Turn(Dialect(), self.setup, self.empty, pieces.append)
+        try:
+            await self._prompt(command)
+        finally:
+            self._turn = None
+        return "".join(pieces)
+
+    # The process and its sessions.
 
     @classmethod
     def probe(cls, project: Path = Path()) -> Probe:
         if not cls.facts.program:
             return Probe(found=True)
-        program = probe_program(cls)
-        if not program.usable:
-            return program
-        maker, version = cls.maker, program.version
+        probe = probe_program(cls)
+        if not probe.usable:
+            return probe
+        setup = Setup(cls.facts.name, None, project)
         try:
-            account = maker.account()
+            account = cls.account(setup)
+            probe = replace(probe, logged_in=account.logged_in, model=account.model, billing=account.billing)
+            if account.logged_in is None and cls.can_start_for_probe:
+                probe = replace(probe, logged_in=True, model=asyncio.run(cls(setup)._try_session()))
+        except NotLoggedIn as error:
+            return replace(probe, logged_in=False, obstacle=error.cause, fix=error.fix)
+        except Obstacle as error:
+            return replace(probe, obstacle=error.cause, fix=error.fix)
         except SeatError as error:
-            return Probe(True, version, logged_in=False, fix=str(error))
-        fix = maker.login if account.logged_in is False else None
-        return Probe(True, version, account.logged_in, account.model, account.billing, fix)
+            if not error.passing:
+                return replace(probe, obstacle=str(error).rstrip("."))
+        return probe
+
+    async def _try_session(self) -> str | None:
+        """Returns the model that would answer. No prompt is sent."""
+        async with self:
+            await self._ready()
+            return self.model
 
     async def __aenter__(self) -> Self:
+        self.chosen = self.account(self.setup)
         await super().__aenter__()
-        if self.maker.caveat:
-            self.setup.notice(self.maker.caveat)
-        if self.setup.web and not self.maker.searches_web:
+        if self.caveat:
+            self.setup.notice(self.caveat)
+        if self.setup.web and not self.searches_web:
             self.setup.notice(f"{self.setup.driver} cannot search the web as a seat.")
         return self
 
     async def launch(self) -> Child:
+        servers = {}
         if self.reads:
-            self._server = server.Server(Project(self.setup.gate), self.private)
-        servers = {server.NAME: self._server.command} if self._server else {}
-        launch = self.maker.launch(self.setup, Place(self.private, self.empty, servers))
+            self._server = ToolServer(self.setup.gate, self.private)
+            servers[mcp.SERVER] = self._server.command
+        launch = self.how_to_launch(servers)
         for path, text in launch.files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, encoding="utf-8")
-        self._servers = [{"name": name, "env": [], **command} for name, command in launch.servers.items()]
         cwd = launch.cwd or self.empty
-        return await Child.start(launch.argv, cwd, {**os.environ, "PWD": str(cwd), **launch.env})
+        env = {**os.environ, "PWD": str(cwd), "NO_BROWSER": "true", **launch.env}
+        return await Child.start(launch.argv, cwd, env, self.ending)
 
     async def greet(self) -> None:
-        self._link = Link(self.send, self.receive, self.maker.login)
-        capabilities = await self._link.open(self._handle)
-        self._closes_sessions = "close" in (capabilities.get("sessionCapabilities") or {})
-        await self._open_session()
+        self.link = Link(self.send, self.receive, self.login_fix)
+        try:
+            async with asyncio.timeout(_SECONDS_TO_START):
+                await self._initialize()
+                await self._open_session()
+        except TimeoutError:
+            cause = f"{self.setup.driver} opened no session in {_SECONDS_TO_START} seconds"
+            raise Obstacle(cause, f"It may be waiting for you to log in. {self.login_fix}") from None
+
+    async def _initialize(self) -> None:
+        try:
+            greeting = await self.link.open(self._handle)
+        except SeatError:
+            if self.facts.program:  # an old version ends at once, at a flag that it lacks
+                self._require_new_enough(await asyncio.to_thread(probe_program, type(self)))
+            raise
+        version = re.match(r"\d+(\.\d+)+", settings.text_at(greeting, "agentInfo", "version") or "")
+        if version:
+            self._require_new_enough(probe_version(self.facts, version[0]))
+        self._closes_sessions = (
+            settings.value_at(greeting, "agentCapabilities", "sessionCapabilities", "close") is not None
+        )
+
+    def _require_new_enough(self, probe: Probe) -> None:
+        if probe.obstacle:
+            raise Obstacle(f"{self.setup.driver} cannot be used: {probe.obstacle}", f"To update it: {probe.fix}")
 
     async def forget(self) -> None:
-        if self._link.is_broken:
-            return await super().forget()
+        if self.link.is_broken:
+            await super().forget()
+            return
         if self._closes_sessions:
             with contextlib.suppress(SeatError):
-                await self._link.ask("session/close", sessionId=self._session)
-        return await self._open_session()
-
-    async def _open_session(self) -> None:
-        opened = await self._link.ask("session/new", cwd=str(self.empty), mcpServers=self._servers)
-        if not (session := opened.get("sessionId")):
-            raise SeatError("The program does not speak the Agent Client Protocol: it opened no session.")
-        if self.maker.model_by_protocol and (model := self.setup.argument):
-            await self._link.ask("session/set_config_option", sessionId=session, configId="model", value=model)
-        if self.reads and self.maker.tools_query:
-            await self._wait_for_tools(self.maker.tools_query, session)
-        self._session, self._spent = session, Spent()
-
-    async def _wait_for_tools(self, query: str, session: str) -> None:
-        try:
-            async with asyncio.timeout(_SECONDS_FOR_TOOLS):
-                while server.TOOL_NAMES[0] not in str(await self._link.ask(query, sessionId=session, detail=True)):
-                    await asyncio.sleep(0.05)
-        except (SeatError, TimeoutError):
-            self.setup.notice(f"{self.setup.driver} did not confirm that it has the tools to read the project.")
+                await self.link.ask("session/close", sessionId=self.session_id)
+        await self._open_session()
 
     async def stop(self) -> None:
         asking, self._asking = self._asking, None
         await super().stop()
-        await self._link.close()
+        await self.link.close()
         if asking:
             await asyncio.gather(asking, return_exceptions=True)
 
+    async def _open_session(self) -> None:
+        servers = []
+        if self._server and self.takes_servers_in_session:
+            servers.append({"name": mcp.SERVER, "env": [], **self._server.command})
+        session = await self.link.ask("session/new", cwd=str(self.empty), mcpServers=servers)
+        if not session.get("sessionId"):
+            raise SeatError("The program does not speak the Agent Client Protocol: it opened no session.")
+        self.session_id = session["sessionId"]
+        self.selectors = read_selectors(session)
+        self._meter = Meter(self.dialect.counting)
+        self.model = await self.confirm_model(session)
+        await self.apply_effort()
+        await self.confirm_tools()
+        if self.model:
+            self.setup.show_model(self.model, self.chosen.billing or "its own login")
+
+    def _current(self, category: str) -> str | None:
+        selector = self.selectors.get(category)
+        return selector.current if selector else None
+
+    async def _select(self, category: str, value: str) -> None:
+        option = {"configId": self.selectors[category].id, "value": value}
+        answer = await self.link.ask("session/set_config_option", sessionId=self.session_id, **option)
+        self.selectors = read_selectors(answer)
+        if self._current(category) != value:
+            raise SeatError(
+                f"{self.setup.driver} was asked for {value} and chose {self._current(category)}, so nothing was sent. "
+                "Choose again in the program itself."
+            )
+
+    # One reply.
+
     async def turn(self, text: str, show: Show) -> Reply:
         if self.reads and not self._informed:
-            text = _TOOLS_HINT + text
-        elif text.lstrip().startswith(("/", "$", "!", "@")):  # an agent would take it for a command of its own
+            text = f"{mcp.HOW_TO_READ}\n\n{text}"
+        elif text.lstrip().startswith(_COMMAND_SIGNS):  # the program would take it for a command of its own
             text = f"Message:\n{text}"
-        # The agents differ in what they keep of a turn that failed, so the next one would start a new session.
-        self._informed, self.in_turn = False, True
-        prompt = [{"type": "text", "text": text}]
-        self._turn = turn = Turn(self.maker, self.setup, show, self._spent)
-        self._asking = asking = asyncio.create_task(
-            self._link.ask("session/prompt", sessionId=self._session, prompt=prompt)
-        )
+        # The programs differ in what they keep of a turn that failed, so the next one would start a new session.
+        self._informed = False
+        self.in_turn = True
+        self._turn = turn = Turn(self.dialect, self.setup, self.empty, show)
+        self._asking = asking = asyncio.create_task(self._prompt(text))
         endings: list[asyncio.Future[Any]] = [asking, turn.abort]
         try:
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
@@ -135,19 +314,19 @@ class Acp(PersistentDriver):
             raise turn.abort.result()
         self.in_turn = False
         self._show_looks()
-        reply = turn.reply(asking.result())
-        if self.maker.restarts_silently and turn.paused and await self._last_part() != reply.text.strip():
-            raise SeatError("The model's stream broke in the middle of the reply.", passing=True)
+
+        turn.result = asking.result()
+        reply = await self.check_reply(replace(turn.reply(self._meter), model=self.model), turn)
+        if not reply.text.strip():
+            # This is how some programs report a broken stream.
+            raise SeatError("The agent ended its turn with no reply.", passing=True)
         return reply
 
-    async def _last_part(self) -> str:
-        """Loading a session replays it, with each try at a reply as one piece."""
-        self._replayed = ""
-        await self._link.ask("session/load", sessionId=self._session, cwd=str(self.empty), mcpServers=self._servers)
-        return self._replayed.strip()
+    async def _prompt(self, text: str) -> Json:
+        return await self.link.ask("session/prompt", sessionId=self.session_id, prompt=[{"type": "text", "text": text}])
 
     def interrupt(self) -> None:
-        self.send({"jsonrpc": "2.0", "method": "session/cancel", "params": {"sessionId": self._session}})
+        self.send({"jsonrpc": "2.0", "method": "session/cancel", "params": {"sessionId": self.session_id}})
 
     async def skip_turn(self) -> None:
         assert self._asking
@@ -156,20 +335,21 @@ class Acp(PersistentDriver):
         self.in_turn = False
 
     def _handle(self, method: str, params: Any) -> Json | None:
-        asks = method == "session/request_permission"
+        asks_permission = method == "session/request_permission"
         # Nothing is granted to a message that we cannot read.
         with contextlib.suppress(LookupError, TypeError, AttributeError, ValueError, OSError):
-            if self._turn and params["sessionId"] == self._session:
-                if asks:
+            if self._turn and params["sessionId"] == self.session_id:
+                if asks_permission:
                     return self._turn.permit(params)
                 if method == "session/update":
                     self._turn.update(params["update"])
                     if params["update"]["sessionUpdate"] == "tool_call_update":
                         self._show_looks()
-            elif method == "session/update" and params["update"]["sessionUpdate"] == "agent_message_chunk":
-                self._replayed = params["update"]["content"]["text"]
-        return permissions.choose([], allowed=False) if asks else None
+        if asks_permission:
+            return permissions.choose([], allowed=False)
+        return None
 
     def _show_looks(self) -> None:
-        for look in self._server.looks() if self._server else ():
-            self.setup.reading(look)
+        if self._server:
+            for subject in self._server.new_looks():
+                self.setup.reading(subject)

@@ -1,4 +1,4 @@
-"""The connection to one agent's process."""
+"""The connection to one program's process."""
 
 import asyncio
 import contextlib
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ...errors import SeatError
 from ..failures import is_passing, reported
 from ..process.persistent import Json
+from .obstacles import NotLoggedIn
 
 if TYPE_CHECKING:
     from acp.connection import Connection
@@ -21,8 +22,9 @@ class _Pipes:
     """The package's own transport has no limit on a line, and answers a banner or a log line with an error."""
 
     def __init__(self, send: Callable[[Json], None], receive: Callable[[], Awaitable[Json]]) -> None:
-        self._send, self._receive = send, receive
-        self.ending: SeatError | None = None
+        self._send = send
+        self._receive = receive
+        self.failure: SeatError | None = None
 
     async def send(self, message: Json) -> None:
         self._send(message)
@@ -31,7 +33,7 @@ class _Pipes:
         try:
             return await self._receive()
         except SeatError as error:
-            self.ending = error
+            self.failure = error
             return None
 
     async def close(self) -> None:
@@ -41,29 +43,30 @@ class _Pipes:
 class Link:
     """Messages stay plain dictionaries: the agents run ahead of the package's models, which would refuse them."""
 
-    def __init__(self, send: Callable[[Json], None], receive: Callable[[], Awaitable[Json]], login: str) -> None:
-        self._pipes, self._login = _Pipes(send, receive), login
+    def __init__(self, send: Callable[[Json], None], receive: Callable[[], Awaitable[Json]], login_fix: str) -> None:
+        self._pipes = _Pipes(send, receive)
+        self._login_fix = login_fix
         self._connection: Connection | None = None
 
     @property
     def is_broken(self) -> bool:
-        return self._pipes.ending is not None
+        return self._pipes.failure is not None
 
     async def open(self, handle: Callable[[str, Any], Json | None]) -> Json:
-        """Returns the agent's capabilities. `handle` answers its messages, with None for a method that we lack."""
+        """Returns the answer to `initialize`. `handle` answers the program, with None for a method that we lack."""
         # The import takes most of a second, while the program starts.
         await asyncio.to_thread(import_module, "acp")
         from acp import PROTOCOL_VERSION, RequestError
         from acp.connection import Connection
 
         async def handler(method: str, params: Any, is_notification: bool) -> Json | None:
-            if (answer := handle(method, params)) is None and not is_notification:
+            answer = handle(method, params)
+            if answer is None and not is_notification:
                 raise RequestError.method_not_found(method)
             return answer
 
         self._connection = Connection(handler, self._pipes)
-        answer = await self.ask("initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities={})
-        return answer.get("agentCapabilities") or {}
+        return await self.ask("initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities={})
 
     async def ask(self, method: str, **params: Any) -> Json:
         from acp import RequestError
@@ -74,21 +77,25 @@ class Link:
         except RequestError as error:
             raise self._refusal(error.code, str(error), error.data) from None
         except ConnectionError:
-            ending = self._pipes.ending or SeatError("The connection to the agent broke.", passing=True)
-            raise reported(str(ending), passing=ending.passing) from None
+            failure = self._pipes.failure or SeatError("The connection to the agent broke.", passing=True)
+            if isinstance(failure, NotLoggedIn):
+                raise failure from None
+            raise reported(str(failure), passing=failure.passing) from None
         return answer if isinstance(answer, dict) else {}
 
     def _refusal(self, code: int, message: str, data: Any) -> SeatError:
-        detail = (data.get("details") or data.get("message")) if isinstance(data, dict) else data
+        detail = data
+        if isinstance(data, dict):
+            detail = data.get("details") or data.get("message")
         if detail and str(detail) not in message:
             message = f"{message}: {detail}"
         message = message.removeprefix("Internal error: ")
         with contextlib.suppress(ValueError, LookupError, TypeError):  # gemini passes on the API's whole answer
             message = str(json.loads(message)["error"]["message"])
         if code == _NOT_LOGGED_IN:
-            return reported(f"{message.rstrip('.')}. {self._login}", passing=False)
-        # gemini uses the HTTP status as the code.
-        return reported(message, passing=is_passing(message, code if code in range(400, 600) else None))
+            return NotLoggedIn(str(reported(message, passing=False)).rstrip("."), self._login_fix)
+        status = code if code in range(400, 600) else None  # gemini uses the HTTP status as the code
+        return reported(message, passing=is_passing(message, status))
 
     async def close(self) -> None:
         if self._connection:

@@ -1,16 +1,26 @@
-"""The answer to an agent that asks before it uses a tool."""
+"""The answer to a program that asks before it uses a tool, and the check of one that did not ask.
+
+Only our own tools are allowed. A program's own tool for reading would show it a file without the gate's masks.
+"""
 
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..base import Setup
-from . import server
+from .. import mcp
 
-# The protocol does not name the tool, so this goes by the ways in which agents spell its title.
-_TOOL = "|".join(server.TOOL_NAMES)
-_OURS = re.compile(rf"(mcp_+)?{server.NAME}[-_/.: ]+({_TOOL})|({_TOOL}) \({server.NAME} MCP Server\)(: .*)?")
+_TOOL = "|".join(mcp.TOOL_NAMES)
+# The protocol does not name the tool, so this goes by the ways in which programs spell its title.
+_OUR_TITLE = re.compile(
+    rf"""
+      (mcp_+)? {mcp.SERVER} [-_/.:\ ]+ ({_TOOL})             # mcp__discussion__read_file
+    | ({_TOOL}) \ \( {mcp.SERVER} \ MCP\ Server \) (:\ .*)?  # read_file (discussion MCP Server): notes.txt
+    """,
+    re.VERBOSE,
+)
+_CHANGING_KINDS = ("edit", "delete", "move", "execute")
+LOOKING_KINDS = ("read", "search", "fetch")
 
 
 def paths(call: Mapping[str, Any]) -> list[str]:
@@ -18,21 +28,26 @@ def paths(call: Mapping[str, Any]) -> list[str]:
 
 
 def is_ours(call: Mapping[str, Any]) -> bool:
-    return call.get("kind", "other") in ("read", "search", "other") and bool(_OURS.fullmatch(call.get("title", "")))
+    is_harmless_kind = call.get("kind", "other") in ("read", "search", "other")
+    return is_harmless_kind and _OUR_TITLE.fullmatch(call.get("title", "")) is not None
 
 
-def allows(call: Mapping[str, Any], setup: Setup) -> bool:
-    """Only our own tools, and reading named files. A folder is refused, as it may hold hidden ones."""
-    files = paths(call) if call.get("kind") in ("read", "search") else []
-    return setup.tools and (is_ours(call) or (bool(files) and all(_is_open_file(Path(file), setup) for file in files)))
-
-
-def _is_open_file(path: Path, setup: Setup) -> bool:
-    return path.is_absolute() and path.is_file() and setup.gate.allows(path)
+def overstep(call: Mapping[str, Any], own_folder: Path, web: bool) -> str | None:
+    """What a program did by finishing this call of its own tools, if a seat may not do that."""
+    kind = call.get("kind")
+    if kind in _CHANGING_KINDS:
+        return "acted"
+    if kind == "fetch" and not web:
+        return "used the web"
+    if kind in LOOKING_KINDS:
+        for path in paths(call):
+            if not (own_folder / path).resolve().is_relative_to(own_folder):
+                return "read files with a tool of its own"
+    return None
 
 
 def choose(options: list[dict[str, Any]], allowed: bool) -> dict[str, Any]:
-    """Never an "always" option, which the agent would save in the user's settings."""
+    """Never an "always" option, which the program would save in the user's settings."""
     wanted = "allow_once" if allowed else "reject_once"
     for option in options:
         if option.get("kind") == wanted:

@@ -2,46 +2,126 @@
 
 import json
 import re
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from ...errors import SeatError
+from ..base import Setup
+from .obstacles import Obstacle
 
-_STRING = r'("(?:[^"\\]|\\.)*")'
-_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
+Settings = dict[str, Any]
+
+# Each pattern matches a string first, to keep it, so that nothing inside a string is taken for a comment or a comma.
+_STRING = r"""(?P<string> " (?: [^"\\] | \\. )* " )  # "a \" b" """
+_COMMENT = re.compile(
+    rf"""{_STRING}
+    | //[^\n]*    # // to the end of the line
+    | /\*.*?\*/   # /* between these */
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_LAST_COMMA = re.compile(
+    rf"""{_STRING}
+    | , (?= \s* [}}\]] )  # the comma in [1,]
+    """,
+    re.VERBOSE,
+)
 
 
-def parse(text: str) -> dict[str, Any]:
+def parse(text: str) -> Settings:
     for noise in (_COMMENT, _LAST_COMMA):
-        text = noise.sub(lambda found: found[1] or "", text)
+        text = noise.sub(lambda found: found["string"] or "", text)
     settings = json.loads(text.strip() or "{}")
     if not isinstance(settings, dict):
         raise ValueError("it holds no object")
     return settings
 
 
-def read(path: Path) -> dict[str, Any]:
+def read(path: Path) -> Settings:
+    """A file that does not exist holds no settings."""
     try:
-        return parse(path.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
+        content = path.read_bytes()
+        return parse(content.decode(json.detect_encoding(content)))
+    except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError) as error:
         raise SeatError(f"{path} could not be read: {error}. Mend it, or move it away.") from None
 
 
-def dig(settings: Any, *keys: str) -> str | None:
-    """The text under these keys, if there is any."""
+def value_at(settings: Any, *keys: str) -> Any:
     for key in keys:
-        settings = settings.get(key) if isinstance(settings, dict) else None
-    return settings if isinstance(settings, str) and settings else None
+        if not isinstance(settings, dict):
+            return None
+        settings = settings.get(key)
+    return settings
 
 
-def merged(*layers: dict[str, Any]) -> dict[str, Any]:
+def text_at(settings: Any, *keys: str) -> str | None:
+    value = value_at(settings, *keys)
+    if isinstance(value, str) and value:
+        return value
+    return None
+
+
+def only(settings: Settings, keys: Iterable[str]) -> Settings:
+    return {key: settings[key] for key in keys if key in settings}
+
+
+def merged(*layers: Settings) -> Settings:
     """Later layers win, key by key at every depth."""
-    whole: dict[str, Any] = {}
+    whole: Settings = {}
     for layer in layers:
         for key, value in layer.items():
-            both = isinstance(value, dict) and isinstance(whole.get(key), dict)
-            whole[key] = merged(whole[key], value) if both else value
+            if isinstance(value, dict) and isinstance(whole.get(key), dict):
+                whole[key] = merged(whole[key], value)
+            else:
+                whole[key] = value
     return whole
+
+
+def lend(original: Path, link: Path) -> None:
+    """Let a program with a private home use one of the user's files, if it exists. A link leaves no copy behind."""
+    if not original.is_file():
+        return
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.unlink(missing_ok=True)
+    try:
+        link.symlink_to(original.absolute())
+    except OSError:  # Windows lets few users make links
+        shutil.copy(original, link)
+
+
+class ProjectSettings:
+    """A project's own settings for a program.
+
+    They are someone else's text, so a seat never loads them. But the program would, when run by hand, and so the user
+    may count on them. If they name another model or provider than the one that would answer, the seat stops.
+    """
+
+    def __init__(self, setup: Setup, *names: str) -> None:
+        self._setup = setup
+        folders = dict.fromkeys((setup.cwd.resolve(), setup.gate.root))
+        self._files = {folder / name: read(folder / name) for folder in folders for name in names}
+
+    def require_model(self, model: str | None, *keys: str) -> None:
+        """A model that is named on the command line wins."""
+        if self._setup.argument:
+            return
+        for path, settings in self._files.items():
+            theirs = text_at(settings, *keys)
+            if theirs and theirs != model:
+                raise Obstacle(
+                    f"{path} names the model {theirs[:80]!r}, and a seat does not load a project's settings",
+                    f"Say which model you want, with --agent {self._setup.driver}:MODEL.",
+                )
+
+    def require_same(self, users_settings: Settings, *keys: str) -> None:
+        for path, settings in self._files.items():
+            theirs = value_at(settings, *keys)
+            if theirs and theirs != value_at(users_settings, *keys):
+                raise Obstacle(
+                    f"{path} chooses a provider with `{'.'.join(keys)}`, and a seat does not load a project's settings",
+                    f"If you trust that setting, copy it into your own settings for {self._setup.driver}.",
+                )

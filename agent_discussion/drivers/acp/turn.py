@@ -2,133 +2,169 @@
 
 import asyncio
 import re
-import time
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from ...errors import SeatError
 from ..base import Reply, Setup, Show
 from ..failures import MAX_REPLY_CHARACTERS, is_passing, reported, stopped_early, too_long
 from ..process.persistent import Json
 from . import permissions
-from .maker import Maker
-
-_ACTS = ("edit", "delete", "move", "execute")
-_PAUSE_SECONDS = 1
+from .usage import Counting, Meter, Tokens
 
 
-@dataclass
-class Spent:
-    """A session's totals at its last reply."""
+@dataclass(frozen=True)
+class Dialect:
+    """How a program's updates depart from the plain protocol."""
 
-    cost: float = 0
-    tokens: tuple[int, int] = (0, 0)
+    counting: Counting = field(default_factory=Counting)
+    own_notice: re.Pattern[str] | None = None
+    """Matches a piece of text that is the program's own, not the model's."""
+    retry_notice: str | None = None
+    """Occurs in such a notice when the model is about to start its message again."""
+    error_prefix: str | None = None
+    """Starts a piece of text that is the program's report of a failure."""
+    usage_ends_message: bool = False
+    """Whether it reports usage after each of the model's messages, the only sign of a call to a tool that it lacks."""
+
+
+def broken_stream() -> SeatError:
+    return SeatError("The model's stream broke in the middle of the reply.", passing=True)
+
+
+def require_whole(finish_reason: str | None) -> None:
+    """Raise unless the model ended its reply by itself. The reason is in OpenAI's or Google's words."""
+    if not finish_reason:
+        raise broken_stream()
+    if finish_reason.lower() != "stop":
+        raise stopped_early(finish_reason.lower())
+
+
+def with_tokens(reply: Reply, tokens: Tokens) -> Reply:
+    return replace(
+        reply,
+        input_tokens=tokens.input,
+        output_tokens=tokens.output,
+        cached_input_tokens=tokens.cache_read,
+        cache_written_tokens=tokens.cache_written,
+    )
 
 
 class Turn:
-    def __init__(self, maker: Maker, setup: Setup, show: Show, spent: Spent) -> None:
-        self._maker, self._setup, self._show, self._spent = maker, setup, show, spent
-        self._text = self._failure = ""
-        self._superseded = False
-        """Whether more text would begin a new message, so that `_text` was only chatter."""
-        self._calls: dict[str, Json] = {}
-        self._tokens: list[tuple[int, int]] = []
+    """What a program has said and done since it was sent a prompt."""
+
+    def __init__(self, dialect: Dialect, setup: Setup, own_folder: Path, show: Show) -> None:
+        self._dialect = dialect
+        self._setup = setup
+        self._own_folder = own_folder
+        self._show = show
+        self._text = ""
+        self._failure = ""
+        self._tokens: list[Tokens] = []
         self._total_cost: float | None = None
-        self._last_update = time.monotonic()
-        self.paused = False
-        """Whether the agent fell silent in the middle of some text."""
+        self.message_ended = False
+        """Whether more text would begin a new message, so that the text so far was only chatter."""
+        self.tool_calls: dict[str, Json] = {}
+        self.result: Json = {}
+        """The program's answer to the prompt, once it has come."""
         self.abort: asyncio.Future[SeatError] = asyncio.get_running_loop().create_future()
-        """Why the agent must be stopped at once, if it must."""
+        """Why the program must be stopped at once, if it must."""
 
     def update(self, update: Json) -> None:
         if self.abort.done():
             return
         self._setup.alive()
-        before, self._last_update = self._last_update, time.monotonic()
-        if self._text and update["sessionUpdate"] in ("agent_message_chunk", "agent_thought_chunk"):
-            self.paused |= self._last_update - before > _PAUSE_SECONDS
         meta = update.get("_meta") or {}
-        self._count(meta.get("usage"))  # qwen's, for each call to the model
+        tokens = self._dialect.counting.tokens(meta.get("usage"))  # qwen's, for each call to the model
+        if tokens:
+            self._tokens.append(tokens)
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(piece)}} if piece:
-                self._superseded |= bool(meta.get("reset"))  # gemini starts over after a broken stream
+                if meta.get("reset"):  # gemini starts over after a broken stream
+                    self.message_ended = True
                 self._hear(piece)
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
-                self._watch(self._call(update))
+                self._check(self._note_call(update))
             case {"sessionUpdate": "usage_update", "cost": {"amount": int(cost) | float(cost), "currency": "USD"}}:
                 self._total_cost = cost
-            case {"sessionUpdate": "usage_update"} if self._maker.usage_ends_message:
-                self._superseded = True
+            case {"sessionUpdate": "usage_update"} if self._dialect.usage_ends_message:
+                self.message_ended = True
 
     def permit(self, request: Json) -> Json:
-        call = self._call(request["toolCall"])
-        call["refused"] = not permissions.allows(call, self._setup)
-        return permissions.choose(request["options"], allowed=not call["refused"])
+        call = self._note_call(request["toolCall"])
+        allowed = self._setup.tools and permissions.is_ours(call)
+        call["refused"] = not allowed
+        return permissions.choose(request["options"], allowed)
 
-    def reply(self, result: Json) -> Reply:
+    def reply(self, meter: Meter) -> Reply:
+        """Raises if the turn failed, as far as the protocol tells."""
         if self._failure:
-            words = self._failure.removeprefix(self._maker.error_prefix)
+            words = self._failure.removeprefix(self._dialect.error_prefix or "")
             raise reported(words, passing=is_passing(words))
-        if (reason := result.get("stopReason")) != "end_turn":
-            raise stopped_early(str(reason))
-        if not self._text.strip():
-            # This is how gemini and opencode report a broken stream.
-            raise SeatError("The agent ended its turn with no reply.", passing=True)
-        if result.get("usage"):
-            self._tokens.clear()
-            self._count(result["usage"])
-        return Reply(self._text, *self._new_tokens(), self._new_cost())
+        stop_reason = self.result.get("stopReason")
+        if stop_reason != "end_turn":
+            raise stopped_early(str(stop_reason))
+
+        reply = Reply(self._text)
+        tokens = self._dialect.counting.tokens(self.result.get("usage"))
+        if tokens:
+            reply = with_tokens(reply, meter.new_tokens(tokens))
+        elif self._tokens:
+            reply = with_tokens(reply, sum(self._tokens, Tokens()))
+        if self._total_cost is not None:
+            reply = replace(reply, cost=meter.new_cost(self._total_cost))
+        return reply
 
     def _hear(self, piece: str) -> None:
-        if self._maker.notices and re.match(self._maker.notices, piece):
-            self._superseded |= "Retrying" in piece
-        elif self._maker.error_prefix and piece.startswith(self._maker.error_prefix):
+        dialect = self._dialect
+        if dialect.own_notice and dialect.own_notice.match(piece):
+            if dialect.retry_notice and dialect.retry_notice in piece:
+                self.message_ended = True
+        elif dialect.error_prefix and piece.startswith(dialect.error_prefix):
             self._failure += piece
         else:
             # The program's report of a failure comes last, so what looked like one was the model's text.
-            piece, self._failure = self._failure + piece, ""
-            if self._superseded and self._text:
-                self._show("\n\n")
-            self._text, self._superseded = ("" if self._superseded else self._text) + piece, False
-            self._show(piece)
-            if len(self._text) > MAX_REPLY_CHARACTERS:
-                self.abort.set_result(too_long())
+            self._add_text(self._failure + piece)
+            self._failure = ""
 
-    def _call(self, news: Json) -> Json:
-        """All that is known of a tool call. Each message about one gives only what changed."""
-        if news["toolCallId"] not in self._calls and self._text:
-            self._text = ""  # it was chatter, even if no answer follows
+    def _add_text(self, piece: str) -> None:
+        if self.message_ended:
+            self._drop_chatter()
+            self.message_ended = False
+        self._text += piece
+        self._show(piece)
+        if len(self._text) > MAX_REPLY_CHARACTERS:
+            self.abort.set_result(too_long())
+
+    def _drop_chatter(self) -> None:
+        if self._text:
+            self._text = ""
             self._show("\n\n")
-        call = self._calls.setdefault(news["toolCallId"], {})
-        call |= {key: news[key] for key in ("kind", "title", "status", "locations") if news.get(key) is not None}
+
+    def _note_call(self, news: Json) -> Json:
+        """Returns all that is known of a tool call. Each message about one gives only what changed."""
+        if news["toolCallId"] not in self.tool_calls:
+            self._drop_chatter()
+        call = self.tool_calls.setdefault(news["toolCallId"], {})
+        for key in ("kind", "title", "status", "locations"):
+            if news.get(key) is not None:
+                call[key] = news[key]
         return call
 
-    def _watch(self, call: Json) -> None:
-        if call.get("status") != "completed" or call.get("seen") or call.get("refused") or permissions.is_ours(call):
+    def _check(self, call: Json) -> None:
+        """Stop a program whose own tool did what a seat may not, and show what else it looked at."""
+        has_just_run = call.get("status") == "completed" and not call.get("checked") and not call.get("refused")
+        if not has_just_run or permissions.is_ours(call):
             return
-        call["seen"] = True
-        if call.get("kind") in _ACTS:
-            message = f"The agent acted without asking ({call.get('title')}), so it was stopped. Seats only read."
+        call["checked"] = True
+        title = call.get("title", "")
+        overstep = permissions.overstep(call, self._own_folder, self._setup.web)
+        if overstep:
+            message = (
+                f"The agent {overstep} without asking ({title}), so it was stopped. "
+                "Turn that tool off in the agent's own settings, or make it ask first."
+            )
             self.abort.set_result(reported(message, passing=False))
-        elif call.get("kind") in ("read", "search", "fetch"):
-            for subject in permissions.paths(call) or [call.get("title", "")]:
+        elif call.get("kind") in permissions.LOOKING_KINDS:
+            for subject in permissions.paths(call) or [title]:
                 self._setup.reading(subject)
-
-    def _count(self, usage: Any) -> None:
-        match usage:
-            case {"inputTokens": int(read), "outputTokens": int(written)}:
-                self._tokens.append((read, written))
-
-    def _new_tokens(self) -> tuple[int | None, int | None]:
-        if not self._tokens:
-            return None, None
-        read, written = map(sum, zip(*self._tokens, strict=True))
-        before = self._spent.tokens if self._maker.running_totals else (0, 0)
-        self._spent.tokens = read, written
-        return read - before[0], written - before[1]
-
-    def _new_cost(self) -> float | None:
-        if self._total_cost is None:
-            return None
-        before, self._spent.cost = self._spent.cost, self._total_cost
-        return max(self._total_cost - before, 0)

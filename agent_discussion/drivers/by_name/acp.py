@@ -1,20 +1,23 @@
 """Any agent that speaks the Agent Client Protocol, started by the user's own command."""
 
-from ..acp import Acp
-from ..acp.maker import UNCHECKED, Launch, Maker, Place
-from ..base import Setup
+from ... import shell
+from ..acp.driver import AcpDriver, Launch
+from ..acp.server import Servers
 from ..facts import Argument, Facts
-from ..process.child import split_command
 
 
-def _launch(setup: Setup, place: Place) -> Launch:
-    # The command may name files by relative paths.
-    return Launch(split_command(setup.argument or ""), servers=place.servers, cwd=setup.cwd)
+class AnyAgent(AcpDriver):
+    """A seat on a program that we know nothing of, so that its own tools cannot be turned off."""
 
-
-class AnyAgent(Acp):
     facts = Facts("acp", argument=Argument.COMMAND, rank=2)
-    maker = Maker(_launch, caveat=f"Its sessions get an empty folder. {UNCHECKED}")
+    caveat = (
+        "Its sessions get an empty folder. We refuse its requests to use its own tools, and end it if it reports "
+        "using them, but cannot stop what its own settings let it do without asking."
+    )
+
+    def how_to_launch(self, servers: Servers) -> Launch:
+        # The command may name files by relative paths.
+        return Launch(shell.split(self.setup.argument or ""), cwd=self.setup.cwd)
 
 
 DRIVER = AnyAgent

@@ -1,27 +1,54 @@
-"""Google's Antigravity. This follows published descriptions, and has not been run against the real program."""
+"""Google's Antigravity CLI. This follows what other clients publish, and has not been run against the program."""
 
-from pathlib import Path
+from dataclasses import replace
 
-from ..acp import Acp
-from ..acp.maker import UNCHECKED, Launch, Maker
+from ..acp.driver import Account, AcpDriver, Launch
+from ..acp.server import Servers
+from ..base import Setup
 from ..facts import Facts, Kind
 
+_AGENT = "discussion-seat"
+# Its usual agent reads files and searches the web without asking.
+_AGENT_WITHOUT_TOOLS = f"""\
+---
+name: {_AGENT}
+description: Takes part in a discussion, with no tools.
+mainAgent: true
+subagent: false
+excludeDefaultComponents: true
+inheritCustomizations: false
+inheritMcp: false
+tools: []
+---
+You take part in a written discussion. You have no tools, so answer from what you are sent.
+"""
 
-class Antigravity(Acp):
-    facts = Facts("antigravity", Kind.MAKER, program="agy", install="See https://antigravity.google/docs/cli/install")
-    maker = Maker(
-        lambda *_: Launch(["agy", "acp"]),
-        login="Run `agy` and sign in.",
-        reads=False,
-        model_by_protocol=True,
-        caveat=f"It runs in an empty folder, and sees only the --context files. {UNCHECKED}",
+
+class Antigravity(AcpDriver):
+    """A seat on `agy acp`. It has no tools, so it sees only what is in its prompts."""
+
+    facts = Facts(
+        "antigravity",
+        Kind.MAKER,
+        program="agy",
+        install="See https://antigravity.google/docs/cli/install",
+        update="agy update",
+        least_version="1.5.1",
     )
+    can_start_for_probe = False
+    login_fix = "Run `agy` and sign in."
+    caveat = "antigravity has no tools as a seat, so it sees only the files that you give with --context."
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(replace(setup, tools=False))
 
     @classmethod
-    def skills_folder(cls, *, user: bool) -> Path:
-        if user:
-            return Path.home() / ".gemini" / "config" / "skills"
-        return super().skills_folder(user=False)
+    def account(cls, setup: Setup) -> Account:
+        return Account(None, setup.argument, "your Antigravity login")
+
+    def how_to_launch(self, servers: Servers) -> Launch:
+        argv = ["agy", "acp", "--sandbox", "--include-default-customizations=false", "--agent", _AGENT]
+        return Launch(argv, files={self.empty / ".agents/agents" / _AGENT / "agent.md": _AGENT_WITHOUT_TOOLS})
 
 
 DRIVER = Antigravity

@@ -1,66 +1,169 @@
-"""GitHub Copilot CLI. No flag turns off a user's hooks, so it gets a home with only the user's login and model."""
+"""GitHub Copilot CLI. No flag turns off a user's hooks, so it gets a private home with only their login and model."""
 
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from urllib.parse import urlsplit
 
-from ..acp import Acp, server, settings
-from ..acp.maker import Account, Launch, Maker, Place, model_flag
-from ..base import Setup
+from .. import mcp
+from ..acp import settings
+from ..acp.driver import Account, AcpDriver, Launch
+from ..acp.log import JsonLog
+from ..acp.obstacles import NotLoggedIn, Obstacle
+from ..acp.selectors import MODEL
+from ..acp.server import Servers
+from ..acp.settings import Settings
+from ..acp.turn import Dialect, Turn, require_whole
+from ..acp.usage import Counting
+from ..base import Reply, Setup
 from ..facts import Facts, Kind
+from ..process.persistent import Json
 
-_LOGIN = re.compile(r"logged_?in_?users?$|^(copilot|auth)_?tokens$", re.IGNORECASE)
-_MODEL = re.compile(r"^(model|effortLevel|reasoning_?effort|contextTier|autoTier|proxy.*)$", re.IGNORECASE)
-_TOKENS = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
-
-
-def _theirs(wanted: re.Pattern[str]) -> dict[str, Any]:
-    home = Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
-    both = settings.read(home / "config.json") | settings.read(home / "settings.json")
-    return {key: value for key, value in both.items() if wanted.search(key)}
-
-
-def _launch(setup: Setup, place: Place) -> Launch:
-    tools = ",".join(f"{server.NAME}-{name}" for name in server.TOOL_NAMES)
-    argv = [
-        *("copilot", "--acp", f"--available-tools={tools}", f"--allow-tool={server.NAME}", *model_flag(setup)),
-        *("--disable-builtin-mcps", "--no-custom-instructions", "--disallow-temp-dir", "--no-ask-user"),
-        "--no-remote-export",
-    ]
-    ours = {"disableAllHooks": True, "memory": False, "ide": {"autoConnect": False}}
-    home = place.private / "home"
-    # Its sessions take only servers on the network.
-    contents = {
-        "config": _theirs(_LOGIN),
-        "settings": _theirs(_MODEL) | ours,
-        "mcp-config": {"mcpServers": place.servers},
-    }
-    files = {home / f"{name}.json": json.dumps(content) for name, content in contents.items()}
-    return Launch(argv, {"COPILOT_HOME": str(home), "COPILOT_ALLOW_ALL": "false"}, files)
+_USER_KEYS = ("lastLoggedInUser", "loggedInUsers")
+_SETTING_KEYS = ("model", "effortLevel", "contextTier", "autoTier", "proxyUrl", "proxyKerberosServicePrincipal")
+_SEAT_SETTINGS = {"disableAllHooks": True, "memory": False, "ide": {"autoConnect": False}}
+_TOKEN_VARIABLES = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
+_PROJECT_FILES = (".github/copilot/settings.json", ".github/copilot/settings.local.json")
+_PROVIDER = "COPILOT_PROVIDER_BASE_URL"
+_MODEL_VARIABLES = ("COPILOT_PROVIDER_WIRE_MODEL", "COPILOT_MODEL", "COPILOT_PROVIDER_MODEL_ID")
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
+_OWN_NOTICE = re.compile(
+    r"""
+      Info:\            # Info: Disabled tools: bash, edit
+    | Warning:\ .{40}   # its own warnings come whole, and a model's in small pieces
+    """,
+    re.VERBOSE,
+)
 
 
-def _account() -> Account:
-    model = os.environ.get("COPILOT_MODEL") or settings.dig(_theirs(_MODEL), "model")
-    if os.environ.get("COPILOT_PROVIDER_BASE_URL"):
-        return Account(True, model, "the provider in COPILOT_PROVIDER_BASE_URL")
-    # It can also borrow the login of `gh`, which we cannot see.
-    known = any(_theirs(_LOGIN).values()) or any(map(os.environ.get, _TOKENS))
-    return Account(known or None, model, "your Copilot subscription")
+def _users_home() -> Path:
+    return Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
 
 
-class Copilot(Acp):
-    facts = Facts("copilot", Kind.MAKER, program="copilot", install="npm install -g @github/copilot", rank=4)
-    maker = Maker(
-        _launch,
-        login="Run `copilot login`.",
-        account=_account,
-        # Its own warnings come whole, and a model's in small pieces.
-        notices=r"Info: |Warning: .{40}",
-        running_totals=True,
+def _users_settings() -> Settings:
+    return settings.read(_users_home() / "config.json") | settings.read(_users_home() / "settings.json")
+
+
+def _stored_login(users: Settings) -> dict[str, str]:
+    """Variables that stand for a token in the user's config.json, where it is kept if they have no keychain.
+
+    A copy in the private home would outlive a crash.
+    """
+    if any(os.environ.get(name) for name in _TOKEN_VARIABLES):
+        return {}
+    host = settings.text_at(users, "lastLoggedInUser", "host")
+    user = f"{host}:{settings.text_at(users, 'lastLoggedInUser', 'login')}"
+    token = settings.text_at(users, "authTokens", f"{user}:github", "token")
+    token = token or settings.text_at(users, "copilotTokens", user)
+    if not host or not token:
+        return {}
+    return {"COPILOT_GITHUB_TOKEN": token, "COPILOT_GH_HOST": urlsplit(host).netloc}
+
+
+def _model_of_own_provider(named: str | None, otherwise: str | None) -> str | None:
+    in_variables = [os.environ[name] for name in _MODEL_VARIABLES if os.environ.get(name)]
+    sent = os.environ.get("COPILOT_PROVIDER_WIRE_MODEL")
+    if named and sent and named not in in_variables:
+        raise Obstacle(f"COPILOT_PROVIDER_WIRE_MODEL would have {sent} answer in place of {named}", "Unset it.")
+    return sent or named or next(iter(in_variables), otherwise)
+
+
+class Copilot(AcpDriver):
+    """A seat on GitHub Copilot CLI, with a GitHub login or the user's own provider."""
+
+    # Before this version, an organisation's managed settings did not bind an ACP session.
+    facts = Facts(
+        "copilot",
+        Kind.MAKER,
+        program="copilot",
+        install="npm install -g @github/copilot",
+        least_version="1.0.88",
+        rank=4,
+    )
+    login_fix = "Run `copilot login`."
+    takes_servers_in_session = False
+    dialect = Dialect(
+        Counting(input_includes_cache=True, output_includes_thinking=True, is_running_total=True),
+        own_notice=_OWN_NOTICE,
+        retry_notice="Retrying",
         error_prefix="Error: ",
     )
+
+    @classmethod
+    def account(cls, setup: Setup) -> Account:
+        saved_model = settings.text_at(_users_settings(), "model")
+        if os.environ.get(_PROVIDER):
+            return Account(True, _model_of_own_provider(setup.argument, saved_model), f"the provider in {_PROVIDER}")
+        model = setup.argument or os.environ.get("COPILOT_MODEL") or saved_model
+        settings.ProjectSettings(setup, *_PROJECT_FILES).require_model(model, "model")
+        billing = "your Copilot subscription"
+        if (_users_home() / "providers.json").is_file():
+            billing += " or a provider in its providers.json"
+        # Only GitHub knows whether the login holds, which models it has, and whether it may use our tools.
+        return Account(None, model, billing)
+
+    def how_to_launch(self, servers: Servers) -> Launch:
+        tools = ",".join(f"{mcp.SERVER}-{name}" for name in mcp.TOOL_NAMES)
+        argv = [
+            *("copilot", "--acp", f"--available-tools={tools}", f"--allow-tool={mcp.SERVER}", *self.model_flag()),
+            *("--disable-builtin-mcps", "--no-custom-instructions", "--disallow-temp-dir", "--no-ask-user"),
+            "--no-remote-export",
+        ]
+        if self.setup.effort and os.environ.get(_PROVIDER):
+            if self.setup.effort not in _EFFORTS:
+                raise self.no_such_effort(_EFFORTS)
+            argv.append(f"--reasoning-effort={self.setup.effort}")
+
+        users = _users_settings()
+        home = self.private / "home"
+        settings.lend(_users_home() / "providers.json", home / "providers.json")
+        files = {
+            home / "config.json": json.dumps(settings.only(users, _USER_KEYS)),
+            home / "settings.json": json.dumps(settings.only(users, _SETTING_KEYS) | _SEAT_SETTINGS),
+            home / "mcp-config.json": json.dumps({"mcpServers": servers}),
+        }
+        env = {"COPILOT_HOME": str(home), "COPILOT_ALLOW_ALL": "false", **_stored_login(users)}
+        return Launch(argv, env, files)
+
+    async def confirm_model(self, session: Json) -> str | None:
+        self._events = JsonLog(self.private / "home/session-state" / self.session_id / "events.jsonl")
+        if os.environ.get(_PROVIDER):
+            return self.chosen.model  # the name goes to the provider as it is
+        if MODEL not in self.selectors:
+            raise NotLoggedIn("copilot has no model for this login", self.login_fix)
+        # Its default is selected too: until then, the model that it lists as current need not be the one that answers.
+        model = self.chosen.model or self.selectors[MODEL].current
+        await self.select_model(model)
+        return model
+
+    def users_effort(self) -> str | None:
+        return settings.text_at(_users_settings(), "effortLevel")
+
+    async def apply_effort(self) -> None:
+        if not os.environ.get(_PROVIDER):
+            await super().apply_effort()
+
+    async def confirm_tools(self) -> None:
+        if not self.reads or os.environ.get(_PROVIDER):
+            return
+        if f"- {mcp.SERVER} (" not in await self.run_command("/mcp"):
+            raise Obstacle(
+                "copilot cannot read the project, as your organisation's policy turns off or limits MCP servers",
+                "Ask its administrator, or run with --no-tools and give the files with --context.",
+            )
+
+    async def check_reply(self, reply: Reply, turn: Turn) -> Reply:
+        """At the token limit it asks the model to go on, twice, and then ends the turn as if all were well."""
+        calls = [
+            event["data"]["usage"] for event in self._events.new_records() if event["type"] == "session.usage_record"
+        ]
+        if not calls:
+            return reply
+        if "finishReason" in calls[-1]:
+            require_whole(calls[-1]["finishReason"])
+        return replace(reply, model=calls[-1].get("model") or reply.model)
 
 
 DRIVER = Copilot

@@ -1,16 +1,38 @@
-"""Gemini CLI. It keeps the user's home, and settings in its empty folder overrule the user's."""
+"""Gemini CLI.
+
+It gets a private home with the user's model settings and links to their login. So it runs none of their hooks, reads
+none of their GEMINI.md files, and leaves no transcript in their ~/.gemini.
+"""
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
-from ...errors import SeatError
-from ..acp import Acp, server, settings
-from ..acp.maker import Account, Launch, Maker, Place, model_flag
-from ..base import Setup
-from ..facts import Facts, Kind
+from dotenv import dotenv_values
 
-_SETTINGS = {
+from ...errors import SeatError
+from .. import mcp
+from ..acp import settings
+from ..acp.driver import Account, AcpDriver, Launch
+from ..acp.log import JsonLog
+from ..acp.obstacles import NotLoggedIn, Obstacle
+from ..acp.selectors import Selector
+from ..acp.server import Servers
+from ..acp.settings import Settings
+from ..acp.turn import Dialect, Turn, broken_stream, require_whole
+from ..acp.usage import Counting
+from ..base import Reply, Setup
+from ..facts import Facts, Kind
+from ..process.persistent import Json
+
+_LOGIN_METHOD = ("security", "auth", "selectedType")
+_GOOGLE_LOGIN = "oauth-personal"
+_CODE_ASSIST_LOGINS = (_GOOGLE_LOGIN, "compute-default-credentials", "cloud-shell")
+_LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json", "installation_id")
+_SIGN_IN_PROMPT = "Please visit the following URL to authorize"
+_USERS_SECTIONS = ("model", "modelConfigs", "privacy", "billing", "telemetry", "advanced")
+_SEAT_SETTINGS = {
     "general": {"maxAttempts": 1, "enableAutoUpdate": False, "checkpointing": {"enabled": False}},
     "hooksConfig": {"enabled": False},
     "skills": {"enabled": False},
@@ -19,64 +41,189 @@ _SETTINGS = {
     # It has no tools to confine, and ours could not start in a container.
     "tools": {"discoveryCommand": "", "callCommand": "", "sandbox": False},
     "mcp": {"serverCommand": ""},
-    "advanced": {"ignoreLocalEnv": True},  # or it loads a .env that anyone left in the temporary folder
-    # It would list the user's `includeDirectories` to the model, and look for a GEMINI.md above its folder.
+    "advanced": {"ignoreLocalEnv": True},
+    # It would look for a GEMINI.md above its folder, where anyone can leave one.
     "context": {"includeDirectoryTree": False, "memoryBoundaryMarkers": []},
 }
+_EFFORTS = ("minimal", "low", "medium", "high")
+_REPLACED_UNLESS_OFFERED = (
+    "gemini-3-pro-preview",
+    "gemini-3.1-pro-preview",
+    "gemini-3-flash-preview",
+    "gemini-3-flash",
+    "gemini-3.5-flash",
+    "gemini-3.1-flash-lite",
+)
+"""Gemini silently answers with another model in place of these. Any other name goes to Google as it is."""
 
 
-def _rule(decision: str, priority: int, tool: str) -> str:
-    return f'[[rule]]\ntoolName = "{tool}"\ndecision = "{decision}"\npriority = {priority}\n'
+def _users_home() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
 
 
-def _launch(setup: Setup, place: Place) -> Launch:
-    if os.environ.get("GEMINI_RESTRICTED_MODE") == "true":
-        raise SeatError(
-            "With GEMINI_RESTRICTED_MODE set, gemini ignores the settings that make it read-only. Unset it."
-        )
-    web = ["google_web_search"] if setup.web else []
-    rules = [_rule("deny", 998, "*")]
-    rules += [
-        _rule("allow", 999, name) for name in (*web, *(f"mcp_{server.NAME}_{tool}" for tool in server.TOOL_NAMES))
-    ]
-    policy = place.private / "policy.toml"
-    ours = settings.merged(_SETTINGS, {"tools": {"core": web}})
-    argv = [
-        *("gemini", "--acp", "--approval-mode=default", "--extensions=none", *model_flag(setup)),
-        *(f"--allowed-mcp-server-names={server.NAME}", f"--policy={policy}"),
-    ]
-    # Only a trusted folder's settings count.
-    env = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true", "GEMINI_SANDBOX": "false"}
-    files = {policy: "\n".join(rules), place.empty / ".gemini/settings.json": json.dumps(ours)}
-    return Launch(argv, env, files, place.servers)
+def _users_settings() -> Settings:
+    return settings.read(_users_home() / ".gemini/settings.json")
 
 
-def _account() -> Account:
-    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
-    theirs = settings.read(home / "settings.json")
-    model = os.environ.get("GEMINI_MODEL") or settings.dig(theirs, "model", "name")
-    method = settings.dig(theirs, "security", "auth", "selectedType")
-    if method == "oauth-personal":
-        # The login may be in the system's keychain instead.
-        return Account((home / "oauth_creds.json").exists() or None, model, "your Google account")
-    if method not in (None, "gemini-api-key"):
-        return Account(None, model, "your Google Cloud project")
-    if os.environ.get("GEMINI_API_KEY"):
-        return Account(True, model, "the key in GEMINI_API_KEY")
-    if method or (home / ".env").exists():
-        return Account(None, model, "your Gemini API key")
-    return Account(False, model)
+def _users_dotenv() -> Path:
+    """Gemini loads only the first of these."""
+    own = _users_home() / ".gemini/.env"
+    return own if own.is_file() else _users_home() / ".env"
 
 
-class Gemini(Acp):
-    facts = Facts("gemini", Kind.MAKER, program="gemini", install="npm install -g @google/gemini-cli", rank=3)
-    maker = Maker(
-        _launch,
-        login="Run `gemini` and sign in, or set GEMINI_API_KEY.",
-        account=_account,
-        usage_ends_message=True,
-        searches_web=True,
+def _policy(allowed_tools: list[str]) -> str:
+    rules = [("*", "deny", 998), *((tool, "allow", 999) for tool in allowed_tools)]
+    return "\n".join(
+        f'[[rule]]\ntoolName = "{tool}"\ndecision = "{decision}"\npriority = {priority}\n'
+        for tool, decision, priority in rules
     )
+
+
+def _thinking_overrides(users: Settings, effort: str) -> Settings:
+    """For Gemini 3 and later. Earlier models take no level."""
+    thinking = {"generateContentConfig": {"thinkingConfig": {"thinkingLevel": effort.upper()}}}
+    ours = {"match": {"model": "chat-base-3"}, "modelConfig": thinking}
+    theirs = settings.value_at(users, "modelConfigs", "customOverrides") or []
+    return {"modelConfigs": {"customOverrides": [*theirs, ours]}}
+
+
+class Gemini(AcpDriver):
+    """A seat on Gemini CLI."""
+
+    facts = Facts(
+        "gemini",
+        Kind.MAKER,
+        program="gemini",
+        install="npm install -g @google/gemini-cli",
+        least_version="0.58.0",
+        rank=3,
+    )
+    login_fix = "Run `gemini`, and choose a key or a login with /auth."
+    searches_web = True
+    dialect = Dialect(Counting(input_includes_cache=True), usage_ends_message=True)
+
+    @classmethod
+    def account(cls, setup: Setup) -> Account:
+        users = _users_settings()
+        variables = {**dotenv_values(_users_dotenv(), interpolate=False), **os.environ}
+        if variables.get("GEMINI_RESTRICTED_MODE") == "true":
+            raise Obstacle("With GEMINI_RESTRICTED_MODE set, gemini does not start our tools", "Unset it.")
+        model = setup.argument or variables.get("GEMINI_MODEL") or settings.text_at(users, "model", "name")
+        project = settings.ProjectSettings(setup, ".gemini/settings.json")
+        project.require_model(model, "model", "name")
+        project.require_same(users, *_LOGIN_METHOD)
+
+        method = settings.text_at(users, *_LOGIN_METHOD)
+        if method == _GOOGLE_LOGIN:
+            # Google ended this login for individuals, and not for organisations. Only Google can tell which it is.
+            return Account(None, model, "your Google account")
+        if method not in (None, "gemini-api-key", "gateway"):
+            return Account(None, model, "your Google Cloud project")
+        if variables.get("GOOGLE_GEMINI_BASE_URL"):
+            return Account(True, model, "the server in GOOGLE_GEMINI_BASE_URL")
+        if variables.get("GEMINI_API_KEY"):
+            return Account(True, model, "the key in GEMINI_API_KEY")
+        if method:
+            return Account(None, model, "your Gemini API key")  # which may be in the system's keychain
+        raise NotLoggedIn("gemini is not logged in", cls.login_fix)
+
+    def how_to_launch(self, servers: Servers) -> Launch:
+        users = _users_settings()
+
+        # Its home is the folder above its working directory, so its search for a .env ends there.
+        home = self.private / ".gemini"
+        for name in _LOGIN_FILES:
+            settings.lend(_users_home() / ".gemini" / name, home / name)
+        settings.lend(_users_dotenv(), home / ".env")
+
+        web_tools = ["google_web_search"] if self.setup.web else []
+        our_tools = [f"mcp_{mcp.SERVER}_{tool}" for tool in mcp.TOOL_NAMES]
+        policy = self.private / "policy.toml"
+        files = {
+            policy: _policy(web_tools + our_tools),
+            home / "settings.json": json.dumps(self._settings(users, web_tools)),
+        }
+        if not _users_dotenv().is_file():
+            files[home / ".env"] = ""
+
+        argv = [
+            *("gemini", "--acp", "--approval-mode=default", "--extensions=none", *self.model_flag()),
+            *(f"--allowed-mcp-server-names={mcp.SERVER}", f"--policy={policy}"),
+        ]
+        # Recording would hide a Code Assist login from gemini itself, which then skips its administrator's controls.
+        self._responses = None
+        if settings.text_at(users, *_LOGIN_METHOD) not in _CODE_ASSIST_LOGINS:
+            self._responses = JsonLog(self.private / "responses.jsonl")
+            argv.append(f"--record-responses={self._responses.path}")
+        env = {
+            "GEMINI_CLI_HOME": str(self.private),
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",  # or it starts no tool server
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "GEMINI_SANDBOX": "false",
+        }
+        return Launch(argv, env, files)
+
+    def _settings(self, users: Settings, own_tools: list[str]) -> Settings:
+        login = {"security": {"auth": settings.value_at(users, "security", "auth") or {}}}
+        whole = settings.merged(
+            settings.only(users, _USERS_SECTIONS), login, _SEAT_SETTINGS, {"tools": {"core": own_tools}}
+        )
+        if self.setup.effort:
+            whole = settings.merged(whole, _thinking_overrides(users, self.setup.effort))
+        return whole
+
+    def on_plain_line(self, line: str) -> None:
+        if _SIGN_IN_PROMPT in line:
+            raise NotLoggedIn("gemini's Google login has expired or was revoked", self.login_fix)
+
+    async def confirm_model(self, session: Json) -> str | None:
+        current = settings.text_at(session, "models", "currentModelId")
+        listed = settings.value_at(session, "models", "availableModels") or []
+        offered = tuple(model.get("name", "") for model in listed if model.get("modelId") != "auto")
+        is_replaced = current in _REPLACED_UNLESS_OFFERED and current not in offered
+        if self.chosen.model and (current != self.chosen.model or is_replaced):
+            raise self.no_such_model(self.chosen.model, Selector("model", current or "", offered))
+        return current
+
+    async def apply_effort(self) -> None:
+        """It is in the settings already."""
+        if not self.setup.effort:
+            return
+        if self.setup.effort not in _EFFORTS:
+            raise self.no_such_effort(_EFFORTS)
+        if "gemini-2" in (self.model or ""):
+            self.notice_no_effort()
+
+    async def check_reply(self, reply: Reply, turn: Turn) -> Reply:
+        if self._responses:
+            require_whole(_finish_reason(self._responses.new_records()))
+        elif not turn.message_ended:  # it reports usage only for a message that the model finished
+            raise broken_stream()
+
+        used = settings.value_at(turn.result, "_meta", "quota", "model_usage")
+        if not used:
+            return reply
+        answered = str(used[-1]["model"])
+        wanted = self.model or ""
+        is_named_exactly = wanted.startswith("gemini-")  # and not by an alias such as `auto`
+        if is_named_exactly and not answered.startswith(wanted):
+            raise SeatError(
+                f"gemini answered with {answered} in place of {self.model}, so the reply was not used. "
+                f"To accept that model, use --agent gemini:{answered}."
+            )
+        return replace(reply, model=answered)
+
+
+def _finish_reason(records: list[Json]) -> str | None:
+    """Of the last stream that gemini recorded."""
+    streams = [record["response"] for record in records if record.get("method") == "generateContentStream"]
+    if not streams:
+        return None
+    for chunk in reversed(streams[-1]):
+        for candidate in chunk.get("candidates") or ():
+            if candidate.get("finishReason"):
+                return str(candidate["finishReason"])
+    return None
 
 
 DRIVER = Gemini

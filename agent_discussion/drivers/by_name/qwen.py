@@ -1,15 +1,29 @@
 """Qwen Code. Safe mode drops the user's allow rules, hooks, extensions and servers, and its web search."""
 
+import asyncio
+import contextlib
 import json
 import os
 from pathlib import Path
 
-from ..acp import Acp, server, settings
-from ..acp.maker import Account, Launch, Maker, Place, model_flag
-from ..base import Setup
-from ..facts import Facts, Kind
+from dotenv import dotenv_values
 
-# Safe mode has no list of allowed tools. One that a later version adds must still ask before it changes anything.
+from ...errors import SeatError
+from .. import mcp
+from ..acp import settings
+from ..acp.driver import Account, AcpDriver, Launch
+from ..acp.obstacles import NotLoggedIn, Obstacle
+from ..acp.selectors import MODEL
+from ..acp.server import Servers
+from ..acp.settings import Settings
+from ..acp.turn import Dialect, Turn, broken_stream, require_whole
+from ..acp.usage import Counting
+from ..base import Reply, Setup, Show
+from ..facts import Facts, Kind
+from ..failures import stopped_early
+from ..process.persistent import Json
+
+# Safe mode has no list of allowed tools, so each of its own is excluded by name.
 _ITS_TOOLS = """
     agent artifact ask_user_question create_sub_session cron_create cron_delete cron_list display_image edit
     enter_plan_mode enter_worktree exec exit_plan_mode exit_worktree get_goal glob grep_search image_gen list_agents
@@ -18,58 +32,154 @@ _ITS_TOOLS = """
     task_list task_stop task_update team_create team_delete team_plan_approval todo_write tool_call tool_search
     update_goal web_fetch web_search workflow write_file zoom_image
 """
-_SETTINGS = {
+_SEAT_SETTINGS = {
     "general": {"enableAutoUpdate": False},
     "model": {"generationConfig": {"maxRetries": 0}},
     "tools": {"sandbox": False},
     "ui": {"enableFollowupSuggestions": False},
 }
+_LOGIN_METHOD = ("security", "auth", "selectedType")
+_SERVER = ("security", "auth", "baseUrl")
+_SECONDS_FOR_TOOLS = 60
 
 
-def _launch(setup: Setup, place: Place) -> Launch:
-    # It would otherwise keep our tools behind its `tool_search`.
-    servers = {name: {**command, "alwaysLoadTools": True} for name, command in place.servers.items()}
-    config = place.private / "servers.json"
-    argv = [
-        *("qwen", "--acp", "--safe-mode", "--approval-mode=default", "--chat-recording=false", *model_flag(setup)),
-        *(f"--exclude-tools={','.join(_ITS_TOOLS.split())}", f"--allowed-tools=mcp__{server.NAME}"),
-        f"--mcp-config={config}",
-    ]
-    env = {"QWEN_SANDBOX": "false", "QWEN_CODE_NO_RELAUNCH": "true", "QWEN_CODE_UNATTENDED_RETRY": "0"}
-    # In a folder that it does not trust, it starts no server.
-    trusted = place.private / "trusted.json"
-    env["QWEN_CODE_TRUSTED_FOLDERS_PATH"] = str(trusted)
-    files = {
-        trusted: json.dumps({str(place.private): "TRUST_FOLDER"}),
-        config: json.dumps({"mcpServers": servers}),
-        place.empty / ".qwen/settings.json": json.dumps(_SETTINGS),
-        place.private / ".env": "",  # ends its search upwards, short of one that anyone left in the temporary folder
-    }
-    return Launch(argv, env, files)
+def _users_home() -> Path:
+    return Path(os.environ.get("QWEN_HOME") or Path.home() / ".qwen")
 
 
-def _account() -> Account:
-    home = Path(os.environ.get("QWEN_HOME") or Path.home() / ".qwen")
-    theirs = settings.read(home / "settings.json")
-    model = settings.dig(theirs, "model", "name") or os.environ.get("OPENAI_MODEL")
-    method = settings.dig(theirs, "security", "auth", "selectedType")
-    if method == "qwen-oauth":
-        return Account((home / "oauth_creds.json").exists(), model, "your Qwen account")
-    if method in (None, "openai") and os.environ.get("OPENAI_API_KEY") and not theirs.get("modelProviders"):
-        return Account(bool(method or model), model, "the key in OPENAI_API_KEY")
-    if method or (home / ".env").exists():
-        return Account(None, model, "the key in its settings")
-    return Account(False, model)
+def _users_settings() -> Settings:
+    return settings.read(_users_home() / "settings.json")
 
 
-class Qwen(Acp):
-    facts = Facts("qwen", Kind.MAKER, program="qwen", install="npm install -g @qwen-code/qwen-code", rank=6)
-    maker = Maker(
-        _launch,
-        login="Run `qwen` and use /auth.",
-        account=_account,
-        tools_query="qwen/status/session/context_usage",
+class Qwen(AcpDriver):
+    """A seat on Qwen Code."""
+
+    facts = Facts(
+        "qwen",
+        Kind.MAKER,
+        program="qwen",
+        install="npm install -g @qwen-code/qwen-code",
+        least_version="0.23.0",
+        rank=6,
     )
+    login_fix = "Run `qwen`, and choose a provider with /auth."
+    takes_servers_in_session = False
+    dialect = Dialect(Counting(input_includes_cache=True, output_includes_thinking=True))
+    _newer_tools: tuple[str, ...] = ()
+    """Tools of its own that a later version has added, once a session has listed them."""
+
+    @classmethod
+    def account(cls, setup: Setup) -> Account:
+        users = _users_settings()
+        variables = {**dotenv_values(_users_home() / ".env", interpolate=False), **os.environ}
+        method = settings.text_at(users, *_LOGIN_METHOD)
+        if method == "qwen-oauth" or (not method and variables.get("QWEN_OAUTH")):
+            raise NotLoggedIn("Qwen's own login ended on 15 April 2026", cls.login_fix)
+        model = setup.argument or settings.text_at(users, "model", "name") or variables.get("OPENAI_MODEL")
+        project = settings.ProjectSettings(setup, ".qwen/settings.json")
+        project.require_model(model, "model", "name")
+        for keys in (_LOGIN_METHOD, _SERVER, ("modelProviders",)):
+            project.require_same(users, *keys)
+
+        uses_variables = method in (None, "openai") and not users.get("modelProviders")
+        if model and uses_variables and variables.get("OPENAI_API_KEY") and variables.get("OPENAI_BASE_URL"):
+            return Account(True, model, "the server in OPENAI_BASE_URL")
+        return Account(None, model, "the provider in its settings")
+
+    def how_to_launch(self, servers: Servers) -> Launch:
+        # It would otherwise keep our tools behind its `tool_search`.
+        servers = {name: {**command, "alwaysLoadTools": True} for name, command in servers.items()}
+        servers_file = self.private / "servers.json"
+        trusted_folders = self.private / "trusted.json"  # in a folder that it does not trust, it starts no server
+        self._calls_folder = self.private / "calls"
+        excluded = ",".join((*_ITS_TOOLS.split(), *self._newer_tools))
+        argv = [
+            *("qwen", "--acp", "--safe-mode", "--approval-mode=default", "--chat-recording=false", *self.model_flag()),
+            *(f"--exclude-tools={excluded}", f"--allowed-tools=mcp__{mcp.SERVER}", f"--mcp-config={servers_file}"),
+            *("--openai-logging", f"--openai-logging-dir={self._calls_folder}"),
+        ]
+        env = {
+            "QWEN_SANDBOX": "false",
+            "QWEN_CODE_NO_RELAUNCH": "true",
+            "QWEN_CODE_UNATTENDED_RETRY": "0",
+            "QWEN_CODE_TRUSTED_FOLDERS_PATH": str(trusted_folders),
+            "QWEN_RUNTIME_DIR": str(self.private / "runtime"),
+        }
+        files = {
+            trusted_folders: json.dumps({str(self.private): "TRUST_FOLDER"}),
+            servers_file: json.dumps({"mcpServers": servers}),
+            self.empty / ".qwen/settings.json": json.dumps(_SEAT_SETTINGS),
+            self.private / ".env": "",  # ends its search upwards, short of one that anyone left in the temporary folder
+        }
+        return Launch(argv, env, files)
+
+    async def confirm_model(self, session: Json) -> str | None:
+        model = settings.text_at(await self._status(), "modelName")
+        selector = self.selectors[MODEL]
+        named = self.setup.argument
+        is_another = named and named not in (model, selector.current)
+        # It would send a model that none of the user's providers has to its own default server.
+        has_no_provider = selector.current not in selector.offered and bool(_users_settings().get("modelProviders"))
+        if is_another or has_no_provider:
+            raise self.no_such_model(str(named or model), selector)
+        return model
+
+    async def confirm_tools(self) -> None:
+        """It would ask the model before our tools are there."""
+        status = await self._status()
+        try:
+            async with asyncio.timeout(_SECONDS_FOR_TOOLS):
+                while self.reads and not status.get("mcpTools"):
+                    await asyncio.sleep(0.05)
+                    status = await self._status()
+        except TimeoutError:
+            raise Obstacle("qwen did not start our tools", "Run with --no-tools, and use --context.") from None
+        own_tools = [tool["name"] for tool in status.get("builtinTools") or ()]
+        if own_tools:
+            can_exclude = not self._newer_tools
+            self._newer_tools = tuple(own_tools)  # for the process that the next try starts
+            raise SeatError(f"qwen has tools that a seat must not use: {', '.join(own_tools)}.", passing=can_exclude)
+
+    async def _status(self) -> Json:
+        answer = await self.link.ask("qwen/status/session/context_usage", sessionId=self.session_id, detail=True)
+        return answer.get("usage") or {}
+
+    async def turn(self, text: str, show: Show) -> Reply:
+        self._take_calls()  # those of a turn that failed or was interrupted
+        return await super().turn(text, show)
+
+    async def check_reply(self, reply: Reply, turn: Turn) -> Reply:
+        """After a broken stream or at the token limit it goes on or starts again, and the tries run together."""
+        calls = self._take_calls()
+        if not calls:
+            return reply
+        choices = [_choice(call) for call in calls]
+        for choice in choices:
+            if choice.get("finish_reason") == "length":
+                raise stopped_early("length")
+        require_whole(choices[-1].get("finish_reason"))
+        last_text = settings.text_at(choices[-1], "message", "content") or ""
+        has_failed_call = any(call.get("error") for call in calls)
+        if has_failed_call and last_text.strip() != reply.text.strip():
+            raise broken_stream()
+        return reply
+
+    def _take_calls(self) -> list[Json]:
+        """The log of each call to the model for the conversation since the last look, oldest first."""
+        calls = []
+        for path in sorted(self._calls_folder.glob("*.json")):
+            with contextlib.suppress(OSError, ValueError):  # a call on the side may still be writing its file
+                call = json.loads(path.read_bytes())
+                path.unlink()
+                prompt_id = settings.text_at(call, "context", "promptId") or ""
+                if prompt_id.startswith(f"{self.session_id}########"):
+                    calls.append(call)
+        return calls
+
+
+def _choice(call: Json) -> Json:
+    choices = settings.value_at(call, "response", "choices")
+    return choices[0] if choices else {}
 
 
 DRIVER = Qwen

@@ -1,0 +1,14 @@
+"""OpenCode.
+
+It runs whatever code its settings folders hold, so it gets new ones with only the user's providers and model. Its
+logins are in its data folder, which stays the user's. Left to itself, it answers with a free public model whenever the
+configured one is missing, so the model is always selected by name, and a seat with none chosen does not start.
+
+    driver.py   starts it, and checks each reply
+    user.py     the user's settings, chosen model and logins
+    api.py      the HTTP server that it runs beside ACP, which knows how a reply ended
+"""
+
+from .driver import OpenCode
+
+DRIVER = OpenCode

@@ -1,0 +1,173 @@
+"""Starts OpenCode as a seat, and checks each reply against its own record."""
+
+import asyncio
+import contextlib
+import json
+import os
+from collections.abc import AsyncIterator
+from dataclasses import replace
+
+import filelock
+import platformdirs
+
+from ....errors import SeatError
+from ... import mcp
+from ...acp import settings
+from ...acp.driver import Account, AcpDriver, Launch
+from ...acp.obstacles import Obstacle
+from ...acp.server import Servers
+from ...acp.settings import Settings
+from ...acp.turn import Turn, require_whole, with_tokens
+from ...acp.usage import Tokens
+from ...base import Reply, Setup, Show
+from ...facts import Facts, Kind
+from ...process.child import AFTER_A_PAUSE
+from ...process.persistent import Json
+from . import user
+from .api import HOST, Api
+
+_PROVIDER_KEYS = ("provider", "enabled_providers", "disabled_providers")
+_PROJECT_FILES = (*user.SETTINGS_NAMES, *(f".opencode/{name}" for name in user.SETTINGS_NAMES))
+_AGENT = "discussion-seat"
+_SECONDS_TO_DELETE = 1
+
+
+class OpenCode(AcpDriver):
+    """A seat on OpenCode, with any of its providers."""
+
+    facts = Facts(
+        "opencode",
+        Kind.MAKER,
+        program="opencode",
+        install="npm install -g opencode-ai",
+        least_version="1.18.26",
+        rank=5,
+    )
+    login_fix = "Run `opencode auth login`."
+    searches_web = True
+    ending = AFTER_A_PAUSE  # it exits at a closed input or SIGTERM even while it is renewing its token
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._sessions_in_users_history: list[str] = []
+
+    @classmethod
+    def account(cls, setup: Setup) -> Account:
+        users = user.read_settings()
+        model = setup.argument or user.chosen_model(users)
+        project = settings.ProjectSettings(setup, *_PROJECT_FILES)
+        project.require_model(model, "model")
+        if not model:
+            raise Obstacle(
+                "opencode has no model chosen, and would send your text to its free public one",
+                "Pick one with /models in opencode, or use --agent opencode:PROVIDER/MODEL.",
+            )
+        provider = model.partition("/")[0]
+        for keys in (("enabled_providers",), ("disabled_providers",), ("provider", provider, "options", "baseURL")):
+            project.require_same(users, *keys)
+        # A provider's key may be in any of a hundred variables, so only opencode can tell whether it has one.
+        return Account(None, model, user.billing(provider))
+
+    def how_to_launch(self, servers: Servers) -> Launch:
+        self._api = Api()
+        no_proxy = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+        env = {
+            "OPENCODE_CONFIG_CONTENT": json.dumps(self._settings()),
+            "XDG_CONFIG_HOME": str(self.private / "config"),
+            "OPENCODE_TEST_HOME": str(self.private / "home"),  # the only way to keep it out of ~/.opencode
+            **dict.fromkeys(("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_PERMISSION"), ""),
+            "OPENCODE_AUTO_SHARE": "0",
+            **{f"OPENCODE_DISABLE_{part}": "1" for part in ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS")},
+            **self._api.variables,
+            # It passes each prompt to its own server, and would do that through HTTP_PROXY.
+            **dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, (no_proxy, HOST)))),
+        }
+        if self.setup.web:
+            env["OPENCODE_ENABLE_EXA"] = "1"
+        # A login in its database must be renewed there. Otherwise a new database keeps the user's history clean.
+        self._uses_users_database = user.has_console_login()
+        if not self._uses_users_database:
+            env["OPENCODE_DB"] = str(self.private / "opencode.db")
+        return Launch(["opencode", "acp", "--pure", *self._api.flags], env)
+
+    def _settings(self) -> Settings:
+        permission = {"*": "deny", f"{mcp.SERVER}_*": "allow"}  # the last rule that matches holds
+        if self.setup.web:
+            permission["websearch"] = "allow"
+        return {
+            **settings.only(user.read_settings(), _PROVIDER_KEYS),
+            **dict.fromkeys(("model", "small_model"), self.chosen.model),
+            "default_agent": _AGENT,
+            "agent": {_AGENT: {"mode": "primary", "permission": permission}, "title": {"disable": True}},
+            "permission": permission,
+            "share": "disabled",
+            **dict.fromkeys(("snapshot", "autoupdate", "lsp", "formatter"), False),
+        }
+
+    async def confirm_model(self, session: Json) -> str | None:
+        if self._uses_users_database:
+            self._sessions_in_users_history.append(self.session_id)
+        return await super().confirm_model(session)
+
+    def users_effort(self) -> str | None:
+        # As an ACP agent it would take the first level of the model, which is often no thinking at all.
+        return user.picked_effort(self.model or "") or "default"
+
+    async def turn(self, text: str, show: Show) -> Reply:
+        async with _one_renewal_at_a_time(str(self.model).partition("/")[0]):
+            return await super().turn(text, show)
+
+    async def check_reply(self, reply: Reply, turn: Turn) -> Reply:
+        """The protocol gives no sign of the token limit, and runs two tries together after a broken stream."""
+        # A turn has a message for each call to the model, and the protocol counts the tokens of the last alone.
+        messages = await self._api.last_messages(self.session_id, len(turn.tool_calls) + 1)
+        last = messages[-1]
+        require_whole(last["info"].get("finish"))
+        tokens = Tokens()
+        for message in messages:
+            if message["info"].get("parentID") == last["info"]["parentID"]:
+                tokens += _tokens(message["info"]["tokens"])
+        return with_tokens(replace(reply, text=_last_try(last["parts"]), model=last["info"]["modelID"]), tokens)
+
+    async def stop(self) -> None:
+        sessions, self._sessions_in_users_history = self._sessions_in_users_history, []
+        try:
+            with contextlib.suppress(SeatError, TimeoutError):
+                async with asyncio.timeout(_SECONDS_TO_DELETE):
+                    for session_id in sessions:
+                        await self._api.delete_session(session_id)
+        finally:
+            await super().stop()
+
+
+def _last_try(parts: list[Json]) -> str:
+    text = ""
+    for part in parts:
+        if part["type"] == "step-start":
+            text = ""
+        elif part["type"] == "text":
+            text += part["text"]
+    return text
+
+
+def _tokens(counts: Json) -> Tokens:
+    read, written = counts["cache"]["read"], counts["cache"]["write"]
+    return Tokens(counts["input"] + read + written, counts["output"] + counts["reasoning"], read, written)
+
+
+@contextlib.asynccontextmanager
+async def _one_renewal_at_a_time(provider: str) -> AsyncIterator[None]:
+    """A refresh token works once. While the user's is due, one seat goes ahead and the others wait for the new one."""
+    if not user.token_has_expired(provider):
+        yield
+        return
+    lock = filelock.FileLock(platformdirs.user_cache_path("agent-discussion", ensure_exists=True) / "opencode.lock")
+    while user.token_has_expired(provider) and not lock.is_locked:
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            await asyncio.sleep(0.05)
+    try:
+        yield
+    finally:
+        lock.release()
