@@ -346,7 +346,9 @@ def test_every_option_of_a_run_is_either_honoured_or_refused():
 
 @pytest.mark.parametrize("name", REFUSED)
 def test_an_option_that_a_roundtable_cannot_honour_is_refused_before_any_call(file, name):
-    with pytest.raises(InputError, match=f"does not take --{name.replace('_', '-').removesuffix('s')}"):
+    with pytest.raises(
+        InputError, match=f"--{name.replace('_', '-').removesuffix('s')}s?: a roundtable does not take it"
+    ):
         (table := Table()).sit(file, **{name: REFUSED[name]})
     assert (table.requests, file.exists()) == ([], False)
 

@@ -26,6 +26,12 @@ def roundtable(
     ] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Use the motion and the files as they are.")] = False,
     quick: Annotated[bool, typer.Option("--quick", help="Skip the cross-review.")] = False,
+    words: Annotated[
+        int | None, typer.Option(metavar="N", help="The length of a statement or a review. Default: 300")
+    ] = None,
+    # These two are here to be turned away, with the command that does take them.
+    diff: Annotated[str | None, typer.Option(hidden=True)] = None,
+    document: Annotated[str | None, typer.Option(hidden=True)] = None,
     file: File = None,
     remote: Remote = None,
     as_json: Json = False,
@@ -34,20 +40,17 @@ def roundtable(
 
     Example: `agent-discussion roundtable "We should move the queue to Postgres" --context 'docs/*.md'`
     """
-    from ..roundtable.agenda import Agenda
+    from ..roundtable.agenda import Agenda, checked_options
     from ..roundtable.run import convene, settled
-    from ..runner.options import Options
     from .attend import attend, person, watched
 
     agenda = Agenda.of(motion, agent or [], chair, seat or [], audience=table, exact=exact, quick=quick)
-    given = Options.checked(**flags.given())
+    given = checked_options(**flags.given(), words=words, diff=diff, document=document)
     store = store_for(file, remote, topic=motion, kinds=("roundtable",))
 
     async def sit(view: View) -> Discussion:
         with_agents, options = await settled(store, agenda, watched(given, view), person())
-        if not any(
-            "human" in (each.driver, each.name) for each in (*with_agents.agents, *filter(None, [agenda.chair]))
-        ):
+        if not with_agents.has_a_person(store.read()):
             flags.notice_unread_input()
 
         async def hold() -> Discussion:

@@ -7,8 +7,9 @@ from typing import Self
 
 from ..drivers.function import Speak
 from ..errors import InputError
+from ..format.model import Discussion
 from ..runner.inputs import checked_topic
-from ..runner.options import Options
+from ..runner.options import BadOption, Options
 from ..runner.seats import Agents, Seat, parse, resolve
 from . import rules
 from .history import CHAIR
@@ -64,7 +65,6 @@ _WHY_REFUSED = {
     "in_turn": "Its seats always write side by side.",
     "patience": "Its seats ask no questions.",
 }
-_FLAG_OF = {"perspectives": "perspective", "options": "option"}
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,15 @@ class Agenda:
             rules.compose(seats)
         return cls(checked_topic(motion), parse(agents), _parse_chair(chair), seats, audience, exact, quick)
 
+    @property
+    def named_agents(self) -> list[Seat]:
+        return [*self.agents, self.chair] if self.chair else list(self.agents)
+
+    def has_a_person(self, d: Discussion) -> bool:
+        """Whether the chair or a seat may be a person, who reads standard input."""
+        named = [agent.driver or agent.name for agent in self.named_agents]
+        return "human" in (*named, *d.seats.values())
+
     def resolved(self) -> Self:
         """With a driver that is installed for each agent, or else an error that says what to do."""
         chair = resolve(self.chair) if self.chair else None
@@ -115,9 +124,10 @@ def _parse_chair(chair: str | Speak | None) -> Seat | None:
     return parse([chair] if isinstance(chair, str) else {CHAIR: chair})[0]
 
 
-def check_options(options: Options) -> None:
+def checked_options(**given: object) -> Options:
+    """A run's options, if a roundtable can honour them all."""
+    options = Options.checked(**given)
     refused = list(options.model_dump(exclude_defaults=True, exclude=set(HONOURED_OPTIONS)))
     if refused:
-        name = refused[0]
-        flag = _FLAG_OF.get(name, name.replace("_", "-"))
-        raise InputError(f"A roundtable does not take --{flag}. {_WHY_REFUSED.get(name, 'Leave it out.')}")
+        raise BadOption(refused[0], f"a roundtable does not take it. {_WHY_REFUSED.get(refused[0], 'Leave it out.')}")
+    return options

@@ -28,7 +28,7 @@ from ..runner.shared import Shared
 from ..runner.speaker import Speaker
 from ..storage import Store
 from . import rules
-from .agenda import Agenda, check_options
+from .agenda import Agenda, checked_options
 from .drafting import Drafter
 from .history import CHAIR, REVIEW, STATEMENT, Roundtable, TableSeat
 
@@ -48,10 +48,10 @@ async def arun_roundtable(
 ) -> Roundtable:
     """Start or resume a roundtable. The arguments are the command's flags, and `agents` is as for `run`."""
     agenda = Agenda.of(motion, agents, chair, seats, audience=table, exact=exact, quick=quick)
-    checked = Options.checked(**options)
-    check_options(checked)
+    checked = checked_options(**options)
     require_event_loop()
-    with await asyncio.to_thread(choose_store, file, remote, topic=agenda.motion, kinds=("roundtable",)) as store:
+    choose = partial(choose_store, file, remote, topic=agenda.motion, kinds=("roundtable",), notice=checked.notice)
+    with await asyncio.to_thread(choose) as store:  # it may have to wait for a remote
         return await convene(store, *await settled(store, agenda, checked))
 
 
@@ -70,11 +70,10 @@ async def settled(
 
 async def convene(store: Store, agenda: Agenda, options: Options) -> Roundtable:
     """Make the calls that the file still lacks."""
-    check_options(options)
     d = await asyncio.to_thread(store.read)  # the first read may have to wait for a remote
     _check_file(store, d, agenda)
     if d.over:
-        return Roundtable.of(LiveFile(store, options.on_event or (lambda _: None)).discussion)
+        return Roundtable.of(LiveFile(store, options.emit).discussion)
     shared = Shared(store, options)
     agenda = agenda.resolved()  # a mistyped driver leaves nothing behind
     release = await asyncio.to_thread(store.hold, CHAIR, insist=True)
@@ -167,8 +166,7 @@ class _Sitting:
             )
 
     def _check_efforts(self, briefs: dict[str, str]) -> None:
-        agents = filter(None, [*self._agenda.agents, self._agenda.chair])
-        known = list(dict.fromkeys([CHAIR, *briefs, *(agent.name for agent in agents)]))
+        known = list(dict.fromkeys([CHAIR, *briefs, *(agent.name for agent in self._agenda.named_agents)]))
         for name in self._shared.options.efforts:
             if not names.find(name, known):
                 raise InputError(f"--effort names {name!r}, who is not one of: {', '.join(known)}.")
