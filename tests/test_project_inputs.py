@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 import sys
+import time
 
 import pytest
 from hypothesis import assume, given
@@ -294,6 +295,17 @@ def test_a_diff_that_cannot_be_made_says_why(branch, typed, recorded, cause):
     with pytest.raises(InputError, match=cause):
         Run(branch, Settings(diff=recorded), diff=typed)
     assert git(branch, "status", "--porcelain") == ""
+
+
+def test_many_changes_in_a_large_file_are_compared_promptly(branch):
+    def lock_file(changed):
+        return "".join(f'"p{n}": "{n % 40}.{n % 7 == 0 and changed}",\n"dev": true,\n' for n in range(20_000))
+
+    commit(put(branch, {"lock.json": lock_file(0)}))
+    started = time.process_time()
+    run = Run(put(branch, {"lock.json": lock_file(1)}), diff="HEAD")
+    assert run.prompt.count('\n+"p') == len(range(0, 20_000, 7))
+    assert time.process_time() - started < 5
 
 
 def test_too_large_a_diff_names_the_files_to_exclude(branch):

@@ -1,14 +1,15 @@
 """`--diff`: what the user has changed since a commit, uncommitted and new files included.
 
-Git only says which files differ, and gives their old contents. Both sides are masked whole, and compared here. So a
-hunk in the middle of a private key shows nothing, UTF-16 reads as text, and none of the repository's diff drivers runs.
+The repository is only asked which files differ, and for their old contents. Both sides are masked whole before they are
+compared. So a hunk in the middle of a private key shows nothing, UTF-16 reads as text, and no diff driver runs.
 """
 
-import difflib
 import os
 import re
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from .repository import GitFailed, git, names_in, repository_of
 _DEFAULT_REFS = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk", "HEAD")
 _OBJECT_NAME = re.compile(r"[0-9a-f]{7,64}")
 _LARGEST_FILE = 2 << 20
+_AS_THEY_ARE = {"core.autocrlf": "false", "core.attributesFile": os.devnull}
 _ABSENT, _SUBMODULE = "000000", "160000"
 
 
@@ -230,9 +232,18 @@ def _hunks(old: bytes, new: bytes, masks: Masks) -> list[str]:
         return [f"Not shown, as it is {error}."]
     if old_text == new_text:  # git checks files out with other line ends on Windows
         return []
-    old_lines, new_lines = lines_of(masks.apply(old_text)), lines_of(masks.apply(new_text))
-    hunks = list(difflib.unified_diff(old_lines, new_lines, lineterm=""))[2:]  # the first two lines name the files
-    return hunks or ["Only a masked value or the last line end has changed."]
+    return _compared(masks.apply(old_text), masks.apply(new_text)) or ["Only a masked value has changed."]
+
+
+def _compared(old: str, new: str) -> list[str]:
+    """By git, away from any repository. Python's difflib takes minutes for a large lock file."""
+    options = ("--no-index", "--no-ext-diff", "--no-textconv", "--no-color", "--text", "--unified=3")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "old").write_bytes(old.encode())
+        (folder / "new").write_bytes(new.encode())
+        patch = git(folder, f"--git-dir={folder / 'none'}", "diff", *options, "old", "new", config=_AS_THEY_ARE)
+    return list(dropwhile(lambda line: not line.startswith("@@"), lines_of(patch.decode(errors="replace"))))
 
 
 def _too_large(parts: list[Part], cwd: Path) -> InputError:

@@ -59,7 +59,7 @@ def git(
     config: Mapping[str, str] | None = None,
     seconds: float = _SECONDS,
 ) -> bytes:
-    """What git prints. Exit code 1 with no complaint is git's way to say "none", and gives empty output."""
+    """What git prints. Exit code 1 with no complaint is no failure: it means "none found" or "they differ"."""
     program = shell.find_program("git")
     if program is None:
         raise GitFailed("git is not on the PATH")
@@ -71,8 +71,8 @@ def git(
         raise GitFailed(f"git took more than {seconds:g} s", expired.output or b"") from None
     except OSError as error:
         raise GitFailed(f"git could not be started ({error.strerror})") from None
-    found_nothing = done.returncode == 1 and not done.stderr
-    if done.returncode != 0 and not found_nothing:
+    is_answer = done.returncode == 0 or (done.returncode == 1 and not done.stderr)
+    if not is_answer:
         raise GitFailed(done.stderr.decode(errors="replace").strip(), done.stdout)
     return done.stdout
 

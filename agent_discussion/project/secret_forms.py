@@ -53,7 +53,7 @@ _PLACEHOLDER = re.compile(
     | [$\#]?[{(\[].*[})\]]             # ${password}, {password}, [redacted]
     | %s | %\(\w+\)s | %\w+%           # a slot in a format string
     | [*xX.…]+                         # ****
-    | (?i:(?:your|my)?[_-]?pass(?:word)?)
+    | (?i:(?:your|my)?[_-]?(?:pass|password|pwd|token))
     """,
     re.VERBOSE,
 )
