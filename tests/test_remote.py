@@ -16,7 +16,7 @@ from agent_discussion import DiscussionFile, StorageError, read
 from agent_discussion.storage import remote_files
 from agent_discussion.storage.branch import Branch
 from agent_discussion.storage.failures import Unreachable
-from agent_discussion.storage.remote import PATIENCE
+from agent_discussion.storage.retries import PATIENCE
 
 from .conftest import speaker, until
 from .scripts import said
@@ -217,9 +217,19 @@ def test_seats_that_write_side_by_side_from_four_processes_each_post_once(shell,
 def test_the_remotes_discussions_can_be_listed(clones):
     for name in ("discussion.md", "the plan.md"):
         DiscussionFile(clones[0] / name, remote="origin").join("a", "Which?")
-    git(clones[0], "push", "--quiet", "origin", "HEAD:refs/heads/old/refs/heads/agent-discussion/other.md")
+    for other in ("fix/notes.md", "%2E.%2Fabove.md", "conftest.py"):
+        git(clones[0], "push", "--quiet", "origin", f"HEAD:refs/heads/agent-discussion/{other}")
     assert remote_files("origin", clones[1]) == ["discussion.md", "the plan.md"]
     assert not (clones[1] / ".agent-discussion").exists()
+
+
+def test_a_branch_that_holds_something_else_makes_no_file(shell, clones):
+    (clones[0] / "notes.md").write_text("Remember the milk.\n")
+    git(clones[0], "add", "notes.md")
+    git(clones[0], "commit", "--quiet", "-m", "Notes")
+    git(clones[0], "push", "--quiet", "origin", "HEAD:refs/heads/agent-discussion/notes.md")
+    assert "notes.md" in shell("status", "--file", "notes.md", "--remote", "origin", cwd=clones[1], code=2)
+    assert not (clones[1] / "notes.md").exists()
 
 
 # Git's own configuration

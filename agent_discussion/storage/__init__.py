@@ -8,6 +8,7 @@ Under `--remote`, `RemoteStore` (remote.py) does the same with a git branch (bra
 local file mirrors the branch. git.py runs the user's own git, with the user's own configuration.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 
 from .failures import TimedOut, explained
@@ -27,8 +28,10 @@ def open_store(file: str | Path, remote: str | None = None) -> Store:
     return RemoteStore(Path(file), remote)
 
 
-def remote_files(remote: str, folder: Path, timeout: float | None = None) -> list[str]:
-    """The names of the files that have a branch on `remote`, as the repository at `folder` knows that remote."""
+def remote_files(
+    remote: str, folder: Path, timeout: float | None = None, notice: Callable[[str], object] = lambda _: None
+) -> list[str]:
+    """The Markdown files that have a branch on `remote`, as the repository at `folder` knows that remote."""
     from .branch import files_on
 
-    return files_on(remote, folder, timeout)
+    return files_on(remote, folder, timeout, notice)

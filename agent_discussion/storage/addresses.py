@@ -1,5 +1,6 @@
 """Where `--remote` leads: the URL that `git fetch` would use, and those that `git push` would."""
 
+import hashlib
 import os
 import re
 from pathlib import Path
@@ -24,6 +25,10 @@ class Address(NamedTuple):
 
     name: str
     url: str
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(os.fsencode(self.url)).hexdigest()[:12]
 
     @property
     def is_folder(self) -> bool:

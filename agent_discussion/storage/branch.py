@@ -1,6 +1,6 @@
 """The branch of a remote repository that holds one discussion."""
 
-import hashlib
+import contextlib
 import os
 import re
 import tempfile
@@ -15,15 +15,18 @@ from .addresses import Address, Addresses
 from .failures import TimedOut, Unreachable
 from .follower import TOO_LARGE
 from .git import Answer, Git, without_login
+from .retries import Retries
+from .sidecar import FOLDER
 from .waits import Waits
 
 PREFIX = "agent-discussion/"
 PUSH_PAUSES = (0.2, 0.6)
 """Seconds before each further try of a push that failed, though the remote answers and nobody else has pushed."""
 
+_NO_REPOSITORY = "not appear to be a git repo"
 # Git exits with 128 whatever keeps it from reading a remote, so only its words tell that waiting will not help.
 _PERMANENT = (
-    "not appear to be a git repo",
+    _NO_REPOSITORY,
     "not found",
     "not exported",
     "not enabled",
@@ -57,14 +60,24 @@ def branch_name(file_name: str) -> str:
     return PREFIX + _DOT_THAT_GIT_FORBIDS.sub("%2E", quoted)
 
 
-def files_on(remote: str, folder: Path, timeout: float | None) -> list[str]:
-    """The names of the files that have a branch on `remote`."""
+def files_on(remote: str, folder: Path, timeout: float | None, notice: Callable[[str], object]) -> list[str]:
+    """The names of the Markdown files that have a branch on `remote`."""
     waits = Waits(remote)
     waits.limit(timeout)
     with tempfile.TemporaryDirectory() as scratch:
-        branch = Branch(remote, PREFIX + "*", Git(folder, Path(scratch, "git"), waits), waits, lambda _: None)
-        branch.prepare()
-        return sorted(unquote(name.removeprefix(PREFIX), errors="surrogateescape") for name in branch.tips())
+        every_branch = Branch(remote, PREFIX + "*", Git(folder, Path(scratch, "git"), waits), waits, notice)
+        every_branch.prepare()
+        branches = Retries(remote, waits, notice).until_done(every_branch.tips)
+    file_names = {branch: unquote(branch.removeprefix(PREFIX), errors="surrogateescape") for branch in branches}
+    return sorted(
+        name for branch, name in file_names.items() if branch_name(name) == branch and _is_plain_markdown(name)
+    )
+
+
+def _is_plain_markdown(file_name: str) -> bool:
+    """Anyone who can push chooses a branch's name, so it must not lead to another folder or kind of file."""
+    has_folder = any(character in file_name for character in "/\\\0") or bool(Path(file_name).drive)
+    return not has_folder and file_name.lower().endswith((".md", ".markdown"))
 
 
 class Branch:
@@ -75,6 +88,7 @@ class Branch:
     def __init__(self, remote: str, name: str, git: Git, waits: Waits, notice: Callable[[str], object]) -> None:
         self.name, self._ref = name, f"refs/heads/{name}"
         self._remote, self._git, self._waits, self._notice = remote, git, waits, notice
+        self._sidecars = git.project / FOLDER
         self._settings = addresses.settings_of(remote, git)
         self._read_from: Address | None = None
         self._copies_behind: set[Address] = set()
@@ -100,7 +114,7 @@ class Branch:
         """
         push, fetch = self._addresses.push, self._addresses.fetch
         self._read_from = push
-        if push == fetch or self._memo("had-branch", push).exists():
+        if push == fetch or self._had_branch(push).exists():
             return self._tips_at(push)
         outage = None
         try:
@@ -124,9 +138,11 @@ class Branch:
             commit, _, ref = line.partition("\t")
             if ref.startswith(f"refs/heads/{PREFIX}"):
                 tips[ref.removeprefix("refs/heads/")] = commit
-        self._memo("answered", address).touch()
+        if address.is_folder:
+            with contextlib.suppress(OSError):  # there may be no such folder yet
+                self._has_answered(address).touch()
         if tips:
-            self._memo("had-branch", address).touch()
+            self._had_branch(address).touch()
         return tips
 
     def fetch(self, tip: str) -> str:
@@ -184,7 +200,7 @@ class Branch:
             if _is_refusal(answer) or not pauses:
                 raise StorageError(f"{self._remote} refused the push to {self.name}: {_reason(answer)}")
             self._waits.pause(pauses.pop(0), self._remote)
-        self._memo("had-branch", address).touch()
+        self._had_branch(address).touch()
         self._read_from = address
         for copy in self._addresses.further_pushes:
             self._update_copy(copy, commit)
@@ -215,14 +231,18 @@ class Branch:
             return answer
         message = f"git could not use {self._remote}: {answer.message}"
         # A folder that answered before and is gone now is on a drive that is not mounted.
-        is_unmounted = address.is_folder and self._memo("answered", address).exists() and _PERMANENT[0] in message
+        is_unmounted = _NO_REPOSITORY in message and self._has_answered(address).exists()
         if any(words in answer.message.lower() for words in _PERMANENT) and not is_unmounted:
             raise StorageError(message)
         raise Unreachable(message)
 
-    def _memo(self, fact: str, address: Address) -> Path:
-        """A file whose existence tells later processes that `fact` has been true of `address`."""
-        return self._git.repository / f"{fact}-{hashlib.sha256(os.fsencode(address.url)).hexdigest()[:12]}"
+    # Empty files, whose existence tells later processes what has been true of an address.
+
+    def _had_branch(self, address: Address) -> Path:
+        return self._git.repository / f"had-branch-{address.digest}"
+
+    def _has_answered(self, address: Address) -> Path:
+        return self._sidecars / f"answered-{address.digest}"
 
 
 def _rejection(push: Answer) -> str:

@@ -1,6 +1,7 @@
 """Calls back when a file may have changed: at once through watchdog, and by `stat` where no event arrives."""
 
 import contextlib
+import queue
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -47,7 +48,8 @@ def watching(path: Path, is_behind: Callable[[], bool], changed: Callable[[], No
     observer = Observer()
     # Without the filter, our own reads would wake us.
     kinds = [FileModifiedEvent, FileCreatedEvent, FileMovedEvent, FileDeletedEvent]
-    with contextlib.suppress(OSError):  # inotify's limits are used up; the poll carries on alone
+    # If inotify's limits are used up, or Windows is slow to open the folder (queue.Empty), the poll carries on alone.
+    with contextlib.suppress(OSError, queue.Empty):
         observer.schedule(_Handler(path, report), str(path.parent), event_filter=kinds)
         observer.start()
     threading.Thread(target=poll, daemon=True).start()

@@ -74,8 +74,8 @@ class Git:
         self._program = shell.find_program("git") or ""
         if not self._program:
             raise InputError("--remote needs git, which is not on the PATH. Install it.")
-        self.project, self.repository, self._waits = project, repository, waits
-        self.cwd = project
+        self.project, self.repository, self._waits = project.absolute(), repository, waits
+        self.cwd = self.project
         """What a remote's relative path is relative to."""
         self._environment = {key: value for key, value in os.environ.items() if key not in _REPOSITORY_VARIABLES}
         self._environment |= {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}

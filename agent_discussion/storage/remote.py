@@ -4,8 +4,8 @@ import contextlib
 import hashlib
 import socket
 import threading
-import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -15,14 +15,13 @@ from ..discussion.snapshot import Snapshot
 from ..errors import DiscussionError, InputError
 from ..format.names import fold
 from .branch import Branch, branch_name
-from .failures import TimedOut, Unreachable, WentBackwards, explained
+from .failures import TimedOut, WentBackwards, explained
 from .file import Decide, Store
 from .git import Git
 from .lock import exclusive
+from .retries import Retries
 
 POLL = 1.0
-PATIENCE = 30.0
-"""Seconds for which a one-shot command retries. Whoever is following the discussion retries for good."""
 SEATS = ".seats"
 """A file on the branch, with a line `NAME CLONE` for each seat."""
 T = TypeVar("T")
@@ -45,14 +44,13 @@ class RemoteStore(Store):
         git = Git(self.path.parent, self.sidecar.path / "git", self._waits)
         self._remote = remote
         self._branch = Branch(remote, branch_name(self.path.name), git, self._waits, lambda text: self.notice(text))
+        self._retries = Retries(remote, self._waits, lambda text: self.notice(text))
         self._clone = hashlib.sha256(f"{socket.gethostname()} {self.path}".encode(errors="replace")).hexdigest()[:12]
         self._tip: str | None = None
         self._files: dict[str, bytes] = {}
         self._is_writer = False
         self._has_fetched = False
-        self._is_unreachable = False
         self._last_warning: str | None = None
-        self._pollers: list[threading.Thread] = []
         self._using_git = threading.Lock()
         self._poller_failure: DiscussionError | None = None
 
@@ -132,15 +130,14 @@ class RemoteStore(Store):
                     self._poller_failure = error
                     changed()
 
-        poller = threading.Thread(target=poll, daemon=True)
-        self._pollers.append(poller)
-        poller.start()
+        self._retries.followers += 1
+        threading.Thread(target=poll, daemon=True).start()
         try:
             with super().watch(changed):
                 yield
         finally:
             stopped.set()
-            self._pollers.remove(poller)
+            self._retries.followers -= 1
 
     def close(self) -> None:
         super().close()
@@ -171,31 +168,14 @@ class RemoteStore(Store):
     # Bringing the branch and the file together
 
     def _retry(self, attempt: Callable[[], T | None]) -> T:
-        """Make the attempt, with our repository locked, until it gives something true."""
-        give_up_at = time.monotonic() + PATIENCE
-        pause = 0.05
-        while True:
-            try:
-                with self._using_git, explained(self.path), self._repository_locked():
-                    result = attempt()
-            except Unreachable as outage:
-                if not self._pollers and time.monotonic() > give_up_at:
-                    raise
-                if not self._is_unreachable:
-                    self.notice(f"{outage} Trying again.")
-                self._is_unreachable = True
-                pause = min(pause * 2, 3.0)
-            else:
-                if self._is_unreachable:
-                    self.notice("The remote answers again.")
-                self._is_unreachable = False
-                if result:
-                    return result
-            self._waits.pause(pause, self._remote)
+        """Make the attempt, with our repository locked, until it gives neither None nor False."""
 
-    def _repository_locked(self) -> contextlib.AbstractContextManager[None]:
-        waiting_for = f"another process that is using {self._remote}"
-        return exclusive(self.sidecar.make() / "git.lock", lambda: self._waits.pause(0, waiting_for))
+        def locked_attempt() -> T | None:
+            between_tries = partial(self._waits.pause, 0, f"another process that is using {self._remote}")
+            with self._using_git, explained(self.path), exclusive(self.sidecar.make() / "git.lock", between_tries):
+                return attempt()
+
+        return self._retries.until_done(locked_attempt)
 
     def _fetch(self) -> None:
         self._branch.prepare()
@@ -272,6 +252,8 @@ class RemoteStore(Store):
         """Make the file the same as the branch. False if it no longer holds `local`."""
         remote = self._remote_text
         if remote != local:
+            if not local:
+                self._check_is_a_discussion(remote)
             with self._locked(), self._follower.mutex:
                 if self._local_text() != local:
                     return False
@@ -281,6 +263,13 @@ class RemoteStore(Store):
             self.sidecar.save("mirrored", mirrored.digest + mirrored.commit.encode())
         self._last_warning = None
         return True
+
+    def _check_is_a_discussion(self, text: bytes) -> None:
+        """Anyone who can push chooses what a branch holds, so no other kind of file is made from one."""
+        try:
+            snapshot_of(text)
+        except InputError as error:
+            raise InputError(f"{self.path.name} on {self._branch.name} {error}") from None
 
     def _replace(self, local: bytes, remote: bytes) -> None:
         """In place, for `tail -f`."""
