@@ -31,14 +31,15 @@ class Usage:
 
 
 def _sum(one: Number | None, other: Number | None) -> Number | None:
-    if one is None or other is None:
-        return other if one is None else one
-    return one + other
+    if one is None:
+        return other
+    return one + (other or 0)
 
 
 @dataclass(frozen=True)
 class Event:
-    """
+    """One thing that has happened in a run.
+
     | `kind` | Means |
     |---|---|
     | `seated` | `name` is a seat of this run, and `text` is its driver. |

@@ -291,6 +291,14 @@ def test_an_address_without_v1_works(server, listing, monkeypatch):
     assert [each.path for each in server.conversations] == ["/v1/chat/completions"]
 
 
+def test_nothing_is_sent_while_a_server_cannot_yet_say_what_it_serves(server, monkeypatch):
+    loading = {"error": {"message": "Loading model"}}
+    monkeypatch.setattr(server.RequestHandlerClass, "do_GET", lambda handler: handler._send(503, loading))
+    with pytest.raises(SeatError, match="Loading model") as failure:
+        ask_once(chat())
+    assert failure.value.passing and server.received == []
+
+
 def test_nothing_is_sent_to_a_server_that_would_answer_with_another_model(server, listing):
     listing("some-model-mini", "other")
     with pytest.raises(InputError, match=r"no model 'some-model'.*'some-model-mini', 'other'"):

@@ -6,7 +6,7 @@ import pytest
 
 from agent_discussion import drivers, run
 from agent_discussion.drivers.base import Setup
-from agent_discussion.drivers.chat.driver import MAX_TOOL_CALLS
+from agent_discussion.drivers.chat.tool_runner import MAX_TOOL_CALLS
 from agent_discussion.errors import SeatError
 
 from .makers import wire_anthropic, wire_chat

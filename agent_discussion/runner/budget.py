@@ -125,7 +125,7 @@ class Budget:
         self._forecast.learn(name, (setup.driver, setup.argument), cost or 0.0)
         if cost is None:
             self._notice_once(f"{name} reports no cost, and none can be estimated, so --budget does not count it.")
-        elif cost:
+        elif cost > 0:
             self._account.charge(name, cost)
         return reply
 

@@ -3,6 +3,8 @@
 | File | Its job |
 |---|---|
 | `driver.py` | One reply: ask, run the tools that the model calls, and ask again until it writes its message |
+| `tool_runner.py` | Running those tools, with a bound on calls |
+| `api.py` | The variables that hold a provider's key and address |
 | `server.py` | Where a server is, its key, and turning whatever goes wrong there into a `SeatError` |
 | `models.py` | Checking, before any text is sent, that the server will answer with the model that the user chose |
 | `exchange.py` | What the three ways of writing a request have in common |
@@ -13,6 +15,7 @@
 The drivers `openai`, `anthropic`, `openrouter` and `ollama` are subclasses of `Chat`, in `by_name`.
 """
 
-from .driver import Api, Chat, with_v1
+from .api import Api, with_v1
+from .driver import Chat
 
 __all__ = ["Api", "Chat", "with_v1"]

@@ -1,57 +1,24 @@
 """One reply from a chat API: ask, run the tools that the model calls, and ask again until it writes its message."""
 
-import asyncio
 import contextlib
-import json
-import os
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
+from urllib.parse import urlsplit
 
 from ...errors import InputError, SeatError
-from ...project.tools import TOOLS, Project, Unreadable
+from ...project.tools import TOOLS, Project
 from ..base import Driver, Probe, Reply, Request, Setup, Show
 from ..failures import MAX_REPLY_CHARACTERS, stopped_early, too_long
-from ..mcp import subject
 from . import models
+from .api import Api
 from .completions import Completions
-from .exchange import Answer, Exchange, Json, Question, ToolCall, ToolUse
+from .exchange import Answer, Exchange, Json, Question, ToolUse
 from .responses import Responses
 from .server import Refusal, Server, checked_url, key_in
+from .tool_runner import ToolRunner
 
-MAX_TOOL_CALLS = 20
-"""For one reply."""
-_NO_MORE_CALLS = "You can use no more tools for this message. Write it now."
-_DOES_NOT_FIT = f"The result is too long for your context. {_NO_MORE_CALLS}"
-_LOGIN_STATUSES = (401, 402, 403)
-
-
-def with_v1(url: str) -> str:
-    return url.removesuffix("/v1") + "/v1"
-
-
-@dataclass(frozen=True)
-class Api:
-    """The variables that hold a provider's key and address, and the address that it usually has."""
-
-    provider: str
-    key_variable: str
-    url_variable: str
-    url: str
-    complete_url: Callable[[str], str] = str
-    """From the variable's value to what goes before a path such as `/chat/completions`."""
-    needs_key: bool = True
-
-    @property
-    def lacks_key(self) -> bool:
-        """A server of the user's own may need none."""
-        return self.needs_key and not key_in(self.key_variable) and not os.environ.get(self.url_variable)
-
-    def address(self) -> str:
-        given = os.environ.get(self.url_variable) or self.url
-        return self.complete_url(given.strip().rstrip("/"))
+_ACCOUNT_STATUSES = (401, 402, 403, 429)  # these are about the user's key or plan, and not about the request
 
 
 class Chat(Driver):
@@ -65,7 +32,7 @@ class Chat(Driver):
         if not setup.argument:
             raise InputError(f"{setup.driver} has no default model. Name one: --agent NAME={setup.driver}:MODEL")
         self.reads = setup.tools
-        self._model = setup.argument
+        self._model, self._project = setup.argument, Project(setup.gate)
         self._server = self._endpoint_server() if setup.endpoint else self._usual_server()
         self._exchange_kind = self._first_exchange_kind()
         self._unknown_fields: frozenset[str] = frozenset()
@@ -83,8 +50,13 @@ class Chat(Driver):
             return Probe(found=False, obstacle="a setting cannot be used", fix=str(error))
 
     async def __aenter__(self) -> Self:
-        with contextlib.suppress(SeatError):  # a server that is down is tried again with the first reply
+        try:
             await self._confirm_once()
+        except SeatError:
+            pass  # a server that is down is tried again with the first reply
+        except BaseException:
+            await self.stop()
+            raise
         return self
 
     async def stop(self) -> None:
@@ -92,25 +64,20 @@ class Chat(Driver):
 
     async def reply(self, request: Request, show: Show) -> Reply:
         await self._confirm_once()
-        uses: list[ToolUse] = []
-        calls_left = MAX_TOOL_CALLS
+        tools = ToolRunner(self._project, self.setup.reading)
         while True:
-            may_call_tools = self.reads and calls_left > 0
+            may_call_tools = self.reads and tools.calls_left > 0
             try:
-                answer = await self._ask(request, uses, show, may_call_tools=may_call_tools)
+                answer = await self._ask(request, tools.uses, show, may_call_tools=may_call_tools)
             except Refusal as refusal:
-                if _is_for_length(refusal, uses):
-                    uses[-1] = uses[-1]._replace(results=[_DOES_NOT_FIT] * len(uses[-1].results))
-                    calls_left = 0
-                elif not self._adapt_to(refusal):
-                    raise
-                continue
+                if tools.take_back_if_too_long(refusal) or self._adapt_to(refusal):
+                    continue
+                raise
             if not (answer.calls and may_call_tools):
-                return self._reply_from([*(use.answer for use in uses), answer])
+                return self._reply_from([*(use.answer for use in tools.uses), answer])
             if answer.text:
                 show("\n\n")
-            uses.append(ToolUse(answer, await self._results(answer.calls, calls_left)))
-            calls_left -= len(answer.calls)
+            await tools.run(answer)
 
     # What a driver may do in its own way
 
@@ -156,7 +123,7 @@ class Chat(Driver):
 
     @property
     def _is_at_provider(self) -> bool:
-        return self._server.name == self.api.url.split("/")[2]
+        return self._server.name == urlsplit(self.api.url).netloc
 
     async def _confirm_once(self) -> None:
         if self._is_confirmed:
@@ -173,7 +140,7 @@ class Chat(Driver):
         """Leave out or change what the server objects to. False if there is nothing that we can do."""
         complaint = str(refusal).lower()
         unknown = {field for field in self._exchange_kind.optional_fields if field in complaint} - self._unknown_fields
-        if refusal.status in _LOGIN_STATUSES or refusal.status == 429:
+        if refusal.status in _ACCOUNT_STATUSES:
             return False
         if unknown:
             self._unknown_fields |= unknown
@@ -231,38 +198,6 @@ class Chat(Driver):
             cached_input_tokens=_total(answer.cached_input_tokens for answer in answers),
             cache_written_tokens=_total(answer.cache_written_tokens for answer in answers),
         )
-
-    # Tools
-
-    @cached_property
-    def _project(self) -> Project:
-        return Project(self.setup.gate)
-
-    async def _results(self, calls: Sequence[ToolCall], calls_left: int) -> list[str]:
-        results = [await self._result(call) for call in calls[:calls_left]]
-        if len(calls) >= calls_left:
-            results[-1] += f"\n\n{_NO_MORE_CALLS}"
-        return results + [_NO_MORE_CALLS] * (len(calls) - len(results))
-
-    async def _result(self, call: ToolCall) -> str:
-        try:
-            arguments = json.loads(call.arguments or "{}")
-        except (ValueError, RecursionError):
-            return "The arguments are not JSON."
-        try:
-            text = await asyncio.to_thread(self._project.call, call.name, arguments)
-        except Unreadable as reason:
-            return str(reason)
-        self.setup.reading(subject(arguments))
-        return text
-
-
-def _is_for_length(refusal: Refusal, uses: Sequence[ToolUse]) -> bool:
-    """Whether it was the latest tool results that made the request too long for the model."""
-    if not uses or _DOES_NOT_FIT in uses[-1].results:
-        return False
-    complaint = str(refusal).lower()
-    return refusal.status == 413 or "context" in complaint or "too long" in complaint
 
 
 def _total(figures: Iterable[float | None]) -> Any:

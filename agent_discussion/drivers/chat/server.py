@@ -80,6 +80,8 @@ class Server:
         """What the server says at `path`. Empty if it offers nothing there."""
         async with self._request("GET", path, timeout=_LOOK_UP_SECONDS) as response:
             body = _json_or_text(await _start_of(response))
+        if response.status_code == 503:  # llama-server, while it loads its model
+            raise self._refusal(response, body)
         return body if response.is_success and isinstance(body, dict) else {}
 
     async def events(self, path: str, body: Json) -> AsyncGenerator[Json, None]:

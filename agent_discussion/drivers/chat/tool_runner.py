@@ -1,0 +1,54 @@
+"""Running the tools that a model calls on its way to one reply."""
+
+import asyncio
+import json
+
+from ...project.tools import Project, Unreadable
+from ..base import Show
+from ..mcp import subject
+from .exchange import Answer, ToolCall, ToolUse
+from .server import Refusal
+
+MAX_TOOL_CALLS = 20
+_NO_MORE_CALLS = "You can use no more tools for this message. Write it now."
+_DOES_NOT_FIT = f"The result is too long for your context. {_NO_MORE_CALLS}"
+
+
+class ToolRunner:
+    """Answers up to `MAX_TOOL_CALLS` calls, and keeps them in `uses` for the next request to repeat."""
+
+    def __init__(self, project: Project, looked_at: Show) -> None:
+        self._project, self._looked_at = project, looked_at
+        self.uses: list[ToolUse] = []
+        self.calls_left = MAX_TOOL_CALLS
+
+    async def run(self, answer: Answer) -> None:
+        results = [await self._result(call) for call in answer.calls[: self.calls_left]]
+        self.calls_left -= len(results)
+        if not self.calls_left:
+            results[-1] += f"\n\n{_NO_MORE_CALLS}"
+        refused = [_NO_MORE_CALLS] * (len(answer.calls) - len(results))
+        self.uses.append(ToolUse(answer, results + refused))
+
+    def take_back_if_too_long(self, refusal: Refusal) -> bool:
+        """True if the latest results had made the request too long for the model, and are now left out."""
+        complaint = str(refusal).lower()
+        is_too_long = refusal.status == 413 or "context" in complaint or "too long" in complaint
+        if not (is_too_long and self.uses) or _DOES_NOT_FIT in self.uses[-1].results:
+            return False
+        answer = self.uses.pop().answer
+        self.uses.append(ToolUse(answer, [_DOES_NOT_FIT] * len(answer.calls)))
+        self.calls_left = 0
+        return True
+
+    async def _result(self, call: ToolCall) -> str:
+        try:
+            arguments = json.loads(call.arguments or "{}")
+        except (ValueError, RecursionError):
+            return "The arguments are not JSON."
+        try:
+            text = await asyncio.to_thread(self._project.call, call.name, arguments)
+        except Unreadable as reason:
+            return str(reason)
+        self._looked_at(subject(arguments))
+        return text
