@@ -57,7 +57,7 @@ class Ollama(Chat):
         except Refusal as refusal:
             if "context" in str(refusal):
                 fix = "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or give less --context."
-                raise Refusal(f"{refusal} {fix}", refusal.status) from None
+                raise Refusal(f"{refusal}. {fix}", refusal.status) from None
 
 
 def _native(message: Json) -> Json:
