@@ -34,12 +34,13 @@ class Setup:
     """What followed `DRIVER:`: a model, a path or a command."""
     cwd: Path
     tools: bool = True
-    """Whether it may read `cwd`. Without tools, a maker's program runs in an empty folder."""
+    """Whether it may read `cwd`. A maker's program runs in an empty folder either way."""
     web: bool = False
     effort: str | None = None
     """How hard it should think, in its maker's own terms. None leaves the user's own setting."""
     endpoint: Endpoint | None = None
     narrowed_gate: Gate | None = None
+    """The run's gate, with its exclusions. Read it through `gate`."""
     reading: Show = _ignore
     """Call with each path, pattern or query that the seat looks at."""
     notice: Show = _ignore
@@ -74,6 +75,8 @@ class Setup:
 
 
 class Statement(NamedTuple):
+    """What one seat of a roundtable said."""
+
     name: str
     position: str | None
     text: str

@@ -13,22 +13,47 @@ from ..project.masks import Masks
 MAX_REPLY_CHARACTERS = MAX_MESSAGE_BYTES
 _MAX_MESSAGE_CHARACTERS = 1000
 
-# These come with the same statuses as a rate limit or an outage.
+# These come with the same statuses as a rate limit or an outage. For example: "Your credit balance is too low"
 _LASTING = re.compile(
-    r"quota|credit balance|insufficient.(credits|funds|balance)|(usage|spend|spending).limit|per.day"
-    r"|context.(length|size|window)|prompt is too long|request too large|requires more system memory"
-    r"|no such model|(model|entity).*(not found|does not exist)",
-    re.IGNORECASE,
+    r"""
+    # Money, or an allowance, has run out.
+    quota | credit\ balance | insufficient.(credits|funds|balance) | (usage|spend|spending).limit | per.day
+    # The prompt or the model is too large.
+    | context.(length|size|window) | prompt\ is\ too\ long | request\ too\ large | requires\ more\ system\ memory
+    # The model's name is wrong.
+    | no\ such\ model | (model|entity) .* (not\ found | does\ not\ exist)
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
+# For a message with no status. For example: "fetch failed: read ECONNRESET"
 _PASSING = re.compile(
-    r"rate.?limit|too many requests|overloaded|unavailable|timed? ?out|connection|network|socket|fetch failed"
-    r"|cannot connect|terminated|stream (ended|closed)|server error|ECONN|ETIMEDOUT|EAI_AGAIN|again to retry",
-    re.IGNORECASE,
+    r"""
+    # The server is busy.
+    rate.?limit | too\ many\ requests | overloaded | unavailable | server\ error | again\ to\ retry
+    # The connection failed.
+    | timed?\ ?out | connection | network | socket | fetch\ failed | cannot\ connect | terminated
+    | stream\ (ended|closed) | ECONN | ETIMEDOUT | EAI_AGAIN
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# For example: "429 Too Many Requests", "API Error: 503", "(HTTP 500)"
+_STATUS = re.compile(
+    r"""
+    (?: ^ | :(?=\ ) | HTTP | status | code | error )    # so that a port or a count is not taken for one
+    \W{0,3}
+    (?P<status> [45]\d\d ) \b
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# Google calls a limit for each minute a quota too, and then says when it lifts. For example: "Please retry in 12.5s"
+_SOON = re.compile(
+    r"""
+    (?: retry | try\ again ) \ (?: in | after ) \x20
+    (?P<seconds> \d+ (?: \.\d+ )? ) \ ?s
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_STATUS = re.compile(r"(?:^|:(?= )|HTTP|status|code|error)\W{0,3}([45]\d\d)\b", re.IGNORECASE)
-# Google calls a limit for each minute a quota too, and then says when it lifts.
-_SOON = re.compile(r"(?:retry|try again) (?:in|after) (\d+(?:\.\d+)?) ?s", re.IGNORECASE)
 
 
 def passing_status(status: int) -> bool:
@@ -36,20 +61,26 @@ def passing_status(status: int) -> bool:
 
 
 def is_passing(message: str, status: int | None = None) -> bool:
+    """Whether a failure that a program or a server reports is worth another try."""
     if _LASTING.search(message):
         return bool(_SOON.search(message))
-    if status is None and (named := _STATUS.search(message)):
-        status = int(named[1])
-    return bool(_PASSING.search(message)) if status is None else passing_status(status)
+    if status is not None:
+        return passing_status(status)
+    named = _STATUS.search(message)
+    if named:
+        return passing_status(int(named["status"]))
+    return bool(_PASSING.search(message))
 
 
 def reported(message: str, *, passing: bool, key: str = "") -> SeatError:
     """The maker's own words, less any key that it repeats."""
-    wait = float(soon[1]) if (soon := _SOON.search(message)) else None
-    # A placeholder such as "x" is no secret, and occurs in every message.
+    soon = _SOON.search(message)
+    seconds = float(soon["seconds"]) if soon else None
     masks = Masks.of(Path.cwd())
-    message = (masks.including(key) if len(key) > 3 else masks).apply(message)
-    return SeatError(_COLOUR.sub("", message).strip()[:_MAX_MESSAGE_CHARACTERS], passing=passing, retry_after=wait)
+    if len(key) > 3:  # a placeholder such as "x" is no secret, and occurs in every message
+        masks = masks.including(key)
+    words = masks.apply(_COLOUR.sub("", message)).strip()
+    return SeatError(words[:_MAX_MESSAGE_CHARACTERS], passing=passing, retry_after=seconds)
 
 
 def retry_after(header: str | None) -> float | None:

@@ -126,9 +126,10 @@ def test_a_tool_of_its_own_stops_the_seat(world, monkeypatch):
         ask_once(seat("claude", world))
 
 
-def test_a_policy_against_our_tools_is_seen_by_the_probe(world, monkeypatch):
+@pytest.mark.parametrize("policy", [{"permissions": {"deny": ["mcp__*"]}}, {"allowManagedPermissionRulesOnly": True}])
+def test_a_policy_against_our_tools_is_seen_by_the_probe(world, monkeypatch, policy):
     """The program loads only an administrator's settings and the ones that we hand it, and reports them together."""
-    monkeypatch.setattr(Settings, "for_seat", lambda _: {"permissions": {"deny": ["mcp__*"]}})
+    monkeypatch.setattr(Settings, "for_seat", lambda _: policy)
     probe = Claude.probe(world.project)
     assert "policy" in probe.cause and "--no-tools" in probe.fix
     assert ask_once(seat("claude", world, tools=False)).text == "Hello."

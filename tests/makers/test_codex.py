@@ -78,6 +78,23 @@ def test_a_providers_missing_key_is_named(world):
     assert (probe.usable, probe.fix) == (False, "set STANDIN_API_KEY")
 
 
+def test_a_gateway_that_wants_a_sign_in_stops_the_seat_and_opens_no_browser(world):
+    configure(
+        world,
+        f"""[model_providers.standin.gateway_oauth]
+authorization_url = "{world.standin.url}/authorize"
+token_url = "{world.standin.url}/token"
+client_id = "dummy-client"
+delivery = {{kind = "header", name = "x-gateway"}}
+""",
+    )
+    os.environ["BROWSER"] = str(world.browser())
+    before = world.files()
+    with pytest.raises(SeatError, match="sign-in required"):
+        ask_once(seat("codex", world))
+    assert world.files() == before
+
+
 def test_a_used_up_quota_is_not_retried(world):
     world.standin.script = lambda _: Failure(429, "No credit", "insufficient_quota")
     with pytest.raises(SeatError, match="Quota exceeded") as failure:

@@ -43,7 +43,9 @@ _OUR_TOOLS = tuple(f"mcp__{mcp.SERVER}__{tool}" for tool in mcp.TOOL_NAMES)
 _WEB_SEARCH = "WebSearch"
 _LOG_IN = "claude auth login"
 _NO_TOOLS = "your organisation's policy turns off the tools with which it would read the project"
-_WITHOUT_TOOLS = "Pass --no-tools, and give it files with --context."
+_WITHOUT_TOOLS = (
+    f"Ask your administrator to allow mcp__{mcp.SERVER}. Or pass --no-tools, and name files with --context."
+)
 
 
 class _Totals(NamedTuple):

@@ -20,24 +20,34 @@ _READ_RULE = re.compile(
 )
 
 
-def refusals(settings: Json) -> list[str]:
-    """The rules that deny, and those that ask, since a seat has nobody to ask."""
-    rules = []
-    for kind in ("deny", "ask"):
-        listed = section(settings, "permissions").get(kind)
-        if isinstance(listed, list):
-            rules += [rule.strip() for rule in listed if isinstance(rule, str)]
-    return rules
-
-
 def refuses(settings: Json, tool: str) -> bool:
-    """Whether a rule names this tool, or its whole server, as `mcp__*` and `mcp__discussion` do."""
-    return any(fnmatchcase(tool, rule) or tool.startswith(f"{rule}__") for rule in refusals(settings))
+    """Whether these settings keep a seat from using the tool."""
+    if _any_names(_refusals(settings), tool):
+        return True
+    # Under this policy, our own --allowedTools counts for nothing.
+    return bool(settings.get("allowManagedPermissionRulesOnly")) and not _any_names(_rules(settings, "allow"), tool)
+
+
+def _any_names(rules: list[str], tool: str) -> bool:
+    """A rule may also name a tool's whole server, as `mcp__*` and `mcp__discussion` do."""
+    return any(fnmatchcase(tool, rule) or tool.startswith(f"{rule}__") for rule in rules)
+
+
+def _refusals(settings: Json) -> list[str]:
+    """The rules that deny, and those that ask, since a seat has nobody to ask."""
+    return _rules(settings, "deny") + _rules(settings, "ask")
+
+
+def _rules(settings: Json, kind: str) -> list[str]:
+    listed = section(settings, "permissions").get(kind)
+    if not isinstance(listed, list):
+        return []
+    return [rule.strip() for rule in listed if isinstance(rule, str)]
 
 
 def unreadable(settings: Json, top: Path, cwd: Path, root: Path) -> Iterator[str]:
     """Patterns for a gate at `root`. `top` is what a leading slash means in these settings."""
-    for rule in refusals(settings):
+    for rule in _refusals(settings):
         match = _READ_RULE.fullmatch(rule)
         if not match:
             continue
