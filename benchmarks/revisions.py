@@ -26,9 +26,8 @@ def revise():
             return prose(0)
         numbers = range(EDITS * request.round, EDITS * request.round + EDITS)
         pairs = "".join(f"<old>{paragraph(n, 0)}</old>\n<new>{paragraph(n, 1)}</new>\n" for n in numbers)
-        reply = (
-            f'{prose(request.round, 90)}\n\n<edit round="{request.round - 1}">\n{pairs}</edit>\n\nProposal: The plan.'
-        )
+        edits = f'<edit round="{request.round - 1}">\n{pairs}</edit>'
+        reply = f"{prose(request.round, 90)}\n\n{edits}\n\nProposal: The plan."
         turns.append((asked_at, time.monotonic(), len(reply.split()), prompt))
         return reply
 

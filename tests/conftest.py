@@ -75,6 +75,13 @@ class Shell:
             process.communicate()
 
 
+@pytest.fixture(autouse=True)
+def no_saved_set_ups(tmp_path_factory, monkeypatch):
+    """A developer's own agent-discussion.toml must not reach the tests."""
+    for variable in ("XDG_CONFIG_HOME", "XDG_STATE_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path_factory.mktemp("user")))
+
+
 @pytest.fixture
 def shell(tmp_path):
     shell = Shell(tmp_path)

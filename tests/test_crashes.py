@@ -78,10 +78,7 @@ def test_sigkill_at_random_moments_loses_and_doubles_nothing(tmp_path, everyone)
     while kills < (500 if LONG else 40):
         file = tmp_path / f"{kills}.md"
         if len(everyone) > 2:  # or two of them could finish before the third has come
-            file.write_text(
-                f"# Discussion: {TOPIC}\n<!-- status:active -->\nParticipants: {', '.join(everyone)}\n\n[TURN: a]\n",
-                "utf-8",
-            )
+            file.write_text(f"# Discussion: {TOPIC}\nParticipants: {', '.join(everyone)}\n\n[TURN: a]\n", "utf-8")
         seats = {name: fork.Process(target=hold, args=(file, name)) for name in everyone}
         for seat in seats.values():
             seat.start()

@@ -17,7 +17,8 @@ from subprocess import run
 import httpx2
 import pytest
 
-from agent_discussion import InputError, SeatError, drivers, read, run_roundtable
+import agent_discussion
+from agent_discussion import InputError, SeatError, read, run_roundtable
 from agent_discussion.drivers.base import Case, Probe, Request, Setup
 from agent_discussion.drivers.by_name.local import Local, weights
 from agent_discussion.drivers.by_name.local.engine import Completion, Engine, Prompt
@@ -82,7 +83,7 @@ def speak(file, monkeypatch):
 
 @pytest.mark.parametrize(("side", "plan"), [(0, "Use Postgres."), (1, "Use SQLite.")])
 def test_seats_on_one_model_do_not_start_on_the_same_side(file, speak, side, plan):
-    assert speak(introduced(file), side=side) == f"Proposal: {plan}"
+    assert speak(introduced(file), place_among_alike=side) == f"Proposal: {plan}"
 
 
 @pytest.mark.parametrize(
@@ -90,15 +91,15 @@ def test_seats_on_one_model_do_not_start_on_the_same_side(file, speak, side, pla
 )
 def test_a_seat_accepts_only_the_plan_that_it_prefers(file, speak, argument, stance):
     discussion = introduced(file)
-    speak(discussion, side=0)
+    speak(discussion, place_among_alike=0)
     discussion.say("b", f"{argument}\n\nProposal: Stay on SQLite in WAL mode.")
-    assert speak(discussion, side=0) == stance
+    assert speak(discussion, place_among_alike=0) == stance
 
 
 def test_a_seat_does_not_argue_against_its_own_plan_in_other_words(file, speak):
     discussion = introduced(file, "b", "a")
     discussion.say("b", "It is enough.\n\nProposal: Stay on SQLite in WAL mode.")
-    assert speak(discussion, side=1) == "Accepts: Round 1"
+    assert speak(discussion, place_among_alike=1) == "Accepts: Round 1"
 
 
 @pytest.mark.parametrize("leak", ["The choice depends on how often we drive.", "Postgres needs a van."])
@@ -114,10 +115,24 @@ def test_a_worked_example_is_not_posted_as_an_argument(file, speak, monkeypatch,
     assert reply.text == "Postgres scales, while SQLite needs nothing. Traffic decides it."
 
 
+def test_a_seat_never_backs_a_text_that_it_has_not_read(file, speak):
+    discussion = introduced(file, "b", "a")
+    discussion.say("b", "SQLite wins.", propose="Stay on SQLite in WAL mode.", proposed_text="1. Drop the backups.")
+    assert speak(discussion, place_among_alike=1) == "Proposal: Use SQLite."
+
+
+def test_a_document_is_refused_before_anything_is_written(file, monkeypatch):
+    monkeypatch.setattr(Local, "is_installed", lambda: True)
+    (file.parent / "plan.md").write_text("1. Do it.\n")
+    with pytest.raises(InputError, match="too small to revise a document"):
+        agent_discussion.run(file, ["a=local", "b=local"], topic="Better?", document="plan.md")
+    assert not file.exists()
+
+
 def test_a_note_outweighs_a_seat_s_side(file, speak):
     discussion = introduced(file)
     discussion.note("It has to be SQLite.")
-    assert speak(discussion, side=0) == "Proposal: Use SQLite."
+    assert speak(discussion, place_among_alike=0) == "Proposal: Use SQLite."
 
 
 def test_a_seat_that_is_not_moved_ends_the_repetition_with_a_deadlock(file, speak):
@@ -132,7 +147,7 @@ def test_a_seat_that_is_not_moved_ends_the_repetition_with_a_deadlock(file, spea
 def panel(file, monkeypatch):
     """Holds a roundtable on a model that echoes each brief, and takes `good` for support and `bad` for opposition."""
     monkeypatch.setattr(Local, "probe", lambda *_: Probe(found=True))
-    monkeypatch.setattr(drivers, "is_installed", lambda _: True)
+    monkeypatch.setattr(Local, "is_installed", lambda: True)
     count, prompts = iter(range(1000, 9999)), []
 
     async def complete(self, seat, prompt, **sampling):
@@ -254,7 +269,7 @@ def test_two_seats_write_whole_messages_with_one_model_and_one_warning(tiny, fil
         async with seat(tiny, **hooks) as a, seat(tiny, **hooks) as b:
             intro = await a.reply(asked(file, kind="intro"), ignore)
             again = await b.reply(asked(file, "b", kind="intro"), ignore)
-            return intro, again, await a.reply(asked(file, side=0), shown.append)
+            return intro, again, await a.reply(asked(file, place_among_alike=0), shown.append)
 
     intro, again, argued = asyncio.run(both())
     body, stance = argued.text.split("\n\n")
