@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from agent_discussion.drivers.by_name.claude import Claude
+from agent_discussion.drivers.by_name.claude import Claude, permissions
 from agent_discussion.drivers.by_name.claude.settings import Settings
 from agent_discussion.drivers.mcp import TOOL_NAMES
 from agent_discussion.drivers.process.child import Child
@@ -126,10 +126,15 @@ def test_a_tool_of_its_own_stops_the_seat(world, monkeypatch):
         ask_once(seat("claude", world))
 
 
-@pytest.mark.parametrize("policy", [{"permissions": {"deny": ["mcp__*"]}}, {"allowManagedPermissionRulesOnly": True}])
-def test_a_policy_against_our_tools_is_seen_by_the_probe(world, monkeypatch, policy):
+def test_a_policy_that_drops_our_allow_rule_counts_as_one_against_our_tools():
+    policy, tool = {"allowManagedPermissionRulesOnly": True}, "mcp__discussion__read_file"
+    assert permissions.refuses(policy, tool)
+    assert not permissions.refuses(policy | {"permissions": {"allow": ["mcp__discussion"]}}, tool)
+
+
+def test_a_policy_against_our_tools_is_seen_by_the_probe(world, monkeypatch):
     """The program loads only an administrator's settings and the ones that we hand it, and reports them together."""
-    monkeypatch.setattr(Settings, "for_seat", lambda _: policy)
+    monkeypatch.setattr(Settings, "for_seat", lambda _: {"permissions": {"deny": ["mcp__*"]}})
     probe = Claude.probe(world.project)
     assert "policy" in probe.cause and "--no-tools" in probe.fix
     assert ask_once(seat("claude", world, tools=False)).text == "Hello."

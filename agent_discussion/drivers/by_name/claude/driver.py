@@ -141,8 +141,9 @@ class Claude(SelfReporting):
 
     def _check_settings_loaded(self, loaded: Json) -> None:
         """One bad value makes Claude Code drop a whole file without a word, and the user's model and key with it."""
-        if not self._settings.for_seat().keys() <= loaded["effective"].keys():
-            faults = "; ".join(f"{error.get('path')}: {error.get('message')}" for error in loaded.get("errors", []))
+        dropped = self._settings.for_seat().keys() - loaded["effective"].keys()
+        if dropped and loaded.get("errors"):
+            faults = "; ".join(f"{error.get('path')}: {error.get('message')}" for error in loaded["errors"])
             raise self.unusable(f"it did not take your settings ({faults})", "claude doctor")
 
     def _narrow_gate(self, in_force: Json) -> None:
