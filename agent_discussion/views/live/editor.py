@@ -249,7 +249,8 @@ class Editor:
         last = draft.split()[1]
         own = read_stance(last)
         if own is None or own.kind != "proposal":
-            title = draft.revised.title if draft.revised else ""
+            # Round 0's line says to keep the document as it is, so it cannot be a revision's.
+            title = draft.revised.title if draft.revised and draft.revised.round else ""
             is_stance = last in _STANCE_BEGINNINGS or (own is not None and own.kind == "accepts")
             draft.end_with(f"Proposal: {title}", replacing=is_stance)
 

@@ -99,6 +99,7 @@ class Strip:
         else:
             standing = self._rule(_title(status), total) + self._waiting(status, writer)
             standing += self._proposals(status, writer) + self._questions_in_short(status)
+            working = {name: working[name] for name in status.writing if name in working} | working
         standing = standing[: max(1, rows - len(working))]
         return self._drafts(working, rows - len(standing)) + standing
 
@@ -206,7 +207,7 @@ class Strip:
 
 
 def _title(d: Discussion) -> str:
-    title = f"Round {d.round} of {d.limit}" if d.round else f"Intros, then {d.limit} rounds"
+    title = f"Round {d.round} of {d.limit}" if d.round else f"Before Round 1 of {d.limit}"
     return f"{title} · {d.state}" if d.over else title
 
 
