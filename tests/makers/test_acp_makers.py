@@ -17,7 +17,6 @@ from agent_discussion.errors import SeatError
 from ..conftest import until
 from .seats import Stall, ask_once, processes, say, seat
 from .standin import INPUT_TOKENS, OUTPUT_TOKENS, Failure, StandIn, Text, calls_then
-from .wire_chat import CACHED_TOKENS
 from .world import PUBLIC, SECRET, put
 
 NAMES = ["gemini", "copilot", "opencode", "qwen"]
@@ -38,12 +37,13 @@ def test_a_kept_process_is_told_only_what_is_new_and_survives_an_interruption(na
     standin = world.standin
 
     async def steps(driver):
+        standin.script = lambda _: Text("Hello.", cached_tokens=40)
         first = await say(driver, "first-prompt")
         process = driver._child.process
         second = await say(driver, "unused-prompt", "the-followup")
         assert "first-prompt" in standin.conversations[-1].text
         assert (second.input_tokens, second.output_tokens) == (INPUT_TOKENS, OUTPUT_TOKENS)
-        assert second.cached_input_tokens == CACHED_TOKENS
+        assert second.cached_input_tokens == 40
         assert second.model == ("gemini-2.5-pro" if name == "gemini" else "stand-in")
         assert second.cost == (pytest.approx(first.cost) if name == "opencode" else None)
         with Stall() as standin.script:

@@ -5,9 +5,6 @@ from uuid import uuid4
 
 from .standin import INPUT_TOKENS, OUTPUT_TOKENS, Call, Message, event, pieces
 
-CACHED_TOKENS = 40
-"""The part of every answer's input that it says was cached."""
-
 
 def _text(content):
     return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content or [])
@@ -36,7 +33,7 @@ def render(answer, conversation):
     usage = {
         "prompt_tokens": INPUT_TOKENS,
         "completion_tokens": OUTPUT_TOKENS,
-        "prompt_tokens_details": {"cached_tokens": CACHED_TOKENS},
+        "prompt_tokens_details": {"cached_tokens": 0 if calling else answer.cached_tokens},
         "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
     }
     if not conversation.body.get("stream"):

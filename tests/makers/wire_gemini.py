@@ -3,7 +3,6 @@
 import json
 
 from .standin import INPUT_TOKENS, OUTPUT_TOKENS, Call, Message, event, pieces
-from .wire_chat import CACHED_TOKENS
 
 
 def _text(content):
@@ -29,7 +28,7 @@ def render(answer, conversation):
     finish = "MAX_TOKENS" if not calling and answer.finish == "length" else "STOP"
     usage = {
         "promptTokenCount": INPUT_TOKENS,
-        "cachedContentTokenCount": CACHED_TOKENS,
+        "cachedContentTokenCount": 0 if calling else answer.cached_tokens,
         "candidatesTokenCount": OUTPUT_TOKENS,
         "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS,
     }

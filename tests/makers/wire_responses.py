@@ -46,9 +46,9 @@ def render(answer, conversation):
 def _message(text, phase):
     item = {"type": "message", "id": f"msg_{uuid4().hex}", "role": "assistant", "phase": phase, "content": []}
     return [
-        ("output_item.added", {"item": item}),
+        ("output_item.added", {"output_index": 0, "item": item}),
         *(("output_text.delta", {"item_id": item["id"], "delta": piece}) for piece in pieces(text)),
-        ("output_item.done", {"item": {**item, "content": [{"type": "output_text", "text": text}]}}),
+        ("output_item.done", {"output_index": 0, "item": {**item, "content": [{"type": "output_text", "text": text}]}}),
     ]
 
 

@@ -7,7 +7,6 @@ model the user chose, and how to tell that a reply was cut short.
     driver.py       a seat's life: start the program, confirm the model, send prompts
     link.py         JSON-RPC with the program
     selectors.py    the model and effort that a session offers
-    obstacles.py    the failures that keep a seat from starting
     turn.py         gathers one prompt's updates into a reply
     usage.py        counts a reply's tokens and cost
     permissions.py  answers a program that asks before it uses a tool

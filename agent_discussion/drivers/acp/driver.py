@@ -14,16 +14,17 @@ from .. import mcp
 from ..arguments import check_argument
 from ..base import Probe, Reply, Setup, Show
 from ..process.child import BY_CLOSING_INPUT, Child, Ending
-from ..process.persistent import Json, PersistentDriver
+from ..process.persistent import Json
+from ..process.startup import SelfReporting, Unusable
 from ..process.versions import probe_program, probe_version
 from . import permissions, settings
-from .link import Link
-from .obstacles import NotLoggedIn, Obstacle
+from .link import Link, LoginRefused
 from .selectors import EFFORT, MODEL, Selector, read_selectors
 from .server import Servers, ToolServer
 from .turn import Dialect, Turn
 from .usage import Meter
 
+_PROTOCOL_VERSION = 1
 _SECONDS_TO_START = 120
 _COMMAND_SIGNS = ("/", "$", "!", "@")
 
@@ -51,12 +52,12 @@ class Account:
     billing: str | None = None
 
 
-class AcpDriver(PersistentDriver):
+class AcpDriver(SelfReporting):
     """A subclass must say `how_to_launch` its program, and overrides the methods beside that as its program needs."""
 
     takes_effort = True
     dialect: ClassVar[Dialect] = Dialect()
-    login_fix: ClassVar[str] = ""
+    login_fix: ClassVar[str] = "Log in with the agent's own command."
     searches_web: ClassVar[bool] = False
     takes_servers_in_session: ClassVar[bool] = True
     """False for a program that is told of our tool server when it is launched."""
@@ -70,7 +71,7 @@ class AcpDriver(PersistentDriver):
         check_argument(self.facts, setup.argument)
         super().__init__(setup)
         self.chosen = Account()
-        self.link = Link(self.send, self.receive, self.login_fix)
+        self._link: Link | None = None
         self.session_id = ""
         self.selectors: dict[str, Selector] = {}
         self.model: str | None = None
@@ -82,8 +83,7 @@ class AcpDriver(PersistentDriver):
 
     # What a subclass says of its program.
 
-    @classmethod
-    def account(cls, setup: Setup) -> Account:
+    def account(self) -> Account:
         """Raises `SeatError` if the user's files show that this seat cannot work."""
         return Account()
 
@@ -109,6 +109,16 @@ class AcpDriver(PersistentDriver):
 
     # What a subclass may call.
 
+    async def ask(self, method: str, **params: Any) -> Json:
+        assert self._link
+        try:
+            return await self._link.ask(method, **params)
+        except LoginRefused as refusal:
+            raise self.not_logged_in(f"its login does not work ({str(refusal).rstrip('.')})") from None
+
+    def not_logged_in(self, obstacle: str | None = None) -> Unusable:
+        return Unusable(self.facts.name, Probe(found=True, logged_in=False, obstacle=obstacle, fix=self.login_fix))
+
     def model_flag(self) -> list[str]:
         """One word, so that no model's name can be taken for a flag."""
         if self.setup.argument:
@@ -116,19 +126,17 @@ class AcpDriver(PersistentDriver):
         return []
 
     async def select_model(self, model: str) -> None:
-        name = self.setup.driver
         selector = self.selectors.get(MODEL)
         if not selector:
-            raise Obstacle(f"{name} lists no models, so {model} cannot be confirmed", self.login_fix)
+            raise self.unusable(f"it lists no models, so {model} cannot be confirmed", self.login_fix)
         if model not in selector.offered:
             raise self.no_such_model(model, selector)
         await self._select(MODEL, model)
 
     def no_such_model(self, model: str, selector: Selector) -> SeatError:
-        name = self.setup.driver
-        return Obstacle(
-            f"{name} does not offer the model {model} with your login",
-            f"Name another with --agent {name}:MODEL. It offers {selector.suggestions(model)}.",
+        return self.unusable(
+            f"it does not offer the model {model} with your login",
+            f"Name another with --agent {self.facts.name}:MODEL. It offers {selector.suggestions(model)}.",
         )
 
     async def apply_effort(self) -> None:
@@ -170,34 +178,19 @@ class AcpDriver(PersistentDriver):
 
     @classmethod
     def probe(cls, project: Path = Path()) -> Probe:
+        """The program is started only if the user's files leave a doubt, as that takes seconds."""
         if not cls.facts.program:
             return Probe(found=True)
-        probe = probe_program(cls)
-        if not probe.usable:
-            return probe
-        setup = Setup(cls.facts.name, None, project)
         try:
-            account = cls.account(setup)
-            probe = replace(probe, logged_in=account.logged_in, model=account.model, billing=account.billing)
-            if account.logged_in is None and cls.can_start_for_probe:
-                probe = replace(probe, logged_in=True, model=asyncio.run(cls(setup)._try_session()))
-        except NotLoggedIn as error:
-            return replace(probe, logged_in=False, obstacle=error.cause, fix=error.fix)
-        except Obstacle as error:
-            return replace(probe, obstacle=error.cause, fix=error.fix)
-        except SeatError as error:
-            if not error.passing:
-                return replace(probe, obstacle=str(error).rstrip("."))
-        return probe
-
-    async def _try_session(self) -> str | None:
-        """Returns the model that would answer. No prompt is sent."""
-        async with self:
-            await self._ready()
-            return self.model
+            account = cls(Setup(cls.facts.name, None, project)).account()
+        except SeatError:
+            return super().probe(project)  # which meets the same failure, and reports it
+        if account.logged_in is None and cls.can_start_for_probe:
+            return super().probe(project)
+        return replace(probe_program(cls), logged_in=account.logged_in, model=account.model, billing=account.billing)
 
     async def __aenter__(self) -> Self:
-        self.chosen = self.account(self.setup)
+        self.chosen = self.account()
         await super().__aenter__()
         if self.caveat:
             self.setup.notice(self.caveat)
@@ -219,18 +212,18 @@ class AcpDriver(PersistentDriver):
         return await Child.start(launch.argv, cwd, env, self.ending)
 
     async def greet(self) -> None:
-        self.link = Link(self.send, self.receive, self.login_fix)
+        self._link = Link(self.send, self.receive, self._handle)
         try:
             async with asyncio.timeout(_SECONDS_TO_START):
                 await self._initialize()
                 await self._open_session()
         except TimeoutError:
-            cause = f"{self.setup.driver} opened no session in {_SECONDS_TO_START} seconds"
-            raise Obstacle(cause, f"It may be waiting for you to log in. {self.login_fix}") from None
+            obstacle = f"it opened no session in {_SECONDS_TO_START} s, and may be waiting for you to log in"
+            raise self.unusable(obstacle, self.login_fix) from None
 
     async def _initialize(self) -> None:
         try:
-            greeting = await self.link.open(self._handle)
+            greeting = await self.ask("initialize", protocolVersion=_PROTOCOL_VERSION, clientCapabilities={})
         except SeatError:
             if self.facts.program:  # an old version ends at once, at a flag that it lacks
                 self._require_new_enough(await asyncio.to_thread(probe_program, type(self)))
@@ -244,21 +237,22 @@ class AcpDriver(PersistentDriver):
 
     def _require_new_enough(self, probe: Probe) -> None:
         if probe.obstacle:
-            raise Obstacle(f"{self.setup.driver} cannot be used: {probe.obstacle}", f"To update it: {probe.fix}")
+            raise Unusable(self.facts.name, probe)
 
     async def forget(self) -> None:
-        if self.link.is_broken:
+        if not self._link or self._link.is_broken:
             await super().forget()
             return
         if self._closes_sessions:
             with contextlib.suppress(SeatError):
-                await self.link.ask("session/close", sessionId=self.session_id)
+                await self.ask("session/close", sessionId=self.session_id)
         await self._open_session()
 
     async def stop(self) -> None:
         asking, self._asking = self._asking, None
         await super().stop()
-        await self.link.close()
+        if self._link:
+            await self._link.close()
         if asking:
             await asyncio.gather(asking, return_exceptions=True)
 
@@ -266,7 +260,7 @@ class AcpDriver(PersistentDriver):
         servers = []
         if self._server and self.takes_servers_in_session:
             servers.append({"name": mcp.SERVER, "env": [], **self._server.command})
-        session = await self.link.ask("session/new", cwd=str(self.empty), mcpServers=servers)
+        session = await self.ask("session/new", cwd=str(self.empty), mcpServers=servers)
         if not session.get("sessionId"):
             raise SeatError("The program does not speak the Agent Client Protocol: it opened no session.")
         self.session_id = session["sessionId"]
@@ -275,6 +269,7 @@ class AcpDriver(PersistentDriver):
         self.model = await self.confirm_model(session)
         await self.apply_effort()
         await self.confirm_tools()
+        self.report = Probe(found=True, logged_in=True, model=self.model, billing=self.chosen.billing)
         if self.model:
             self.setup.show_model(self.model, self.chosen.billing or "its own login")
 
@@ -284,13 +279,11 @@ class AcpDriver(PersistentDriver):
 
     async def _select(self, category: str, value: str) -> None:
         option = {"configId": self.selectors[category].id, "value": value}
-        answer = await self.link.ask("session/set_config_option", sessionId=self.session_id, **option)
+        answer = await self.ask("session/set_config_option", sessionId=self.session_id, **option)
         self.selectors = read_selectors(answer)
         if self._current(category) != value:
-            raise SeatError(
-                f"{self.setup.driver} was asked for {value} and chose {self._current(category)}, so nothing was sent. "
-                "Choose again in the program itself."
-            )
+            obstacle = f"it was asked for {value} and chose {self._current(category)}"
+            raise self.unusable(obstacle, "Choose again in the program itself.")
 
     # One reply.
 
@@ -323,10 +316,11 @@ class AcpDriver(PersistentDriver):
         return reply
 
     async def _prompt(self, text: str) -> Json:
-        return await self.link.ask("session/prompt", sessionId=self.session_id, prompt=[{"type": "text", "text": text}])
+        return await self.ask("session/prompt", sessionId=self.session_id, prompt=[{"type": "text", "text": text}])
 
     def interrupt(self) -> None:
-        self.send({"jsonrpc": "2.0", "method": "session/cancel", "params": {"sessionId": self.session_id}})
+        assert self._link
+        self._link.notify("session/cancel", sessionId=self.session_id)
 
     async def skip_turn(self) -> None:
         assert self._asking

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import SeatError
-from ..base import Setup
-from .obstacles import Obstacle
+from ..process.startup import SelfReporting
 
 Settings = dict[str, Any]
 
@@ -100,28 +99,28 @@ class ProjectSettings:
     may count on them. If they name another model or provider than the one that would answer, the seat stops.
     """
 
-    def __init__(self, setup: Setup, *names: str) -> None:
-        self._setup = setup
-        folders = dict.fromkeys((setup.cwd.resolve(), setup.gate.root))
+    def __init__(self, driver: SelfReporting, *names: str) -> None:
+        self._driver = driver
+        folders = dict.fromkeys((driver.setup.cwd.resolve(), driver.setup.gate.root))
         self._files = {folder / name: read(folder / name) for folder in folders for name in names}
 
     def require_model(self, model: str | None, *keys: str) -> None:
         """A model that is named on the command line wins."""
-        if self._setup.argument:
+        if self._driver.setup.argument:
             return
         for path, settings in self._files.items():
             theirs = text_at(settings, *keys)
             if theirs and theirs != model:
-                raise Obstacle(
+                raise self._driver.unusable(
                     f"{path} names the model {theirs[:80]!r}, and a seat does not load a project's settings",
-                    f"Say which model you want, with --agent {self._setup.driver}:MODEL.",
+                    f"Say which model you want, with --agent {self._driver.facts.name}:MODEL.",
                 )
 
     def require_same(self, users_settings: Settings, *keys: str) -> None:
         for path, settings in self._files.items():
             theirs = value_at(settings, *keys)
             if theirs and theirs != value_at(users_settings, *keys):
-                raise Obstacle(
+                raise self._driver.unusable(
                     f"{path} chooses a provider with `{'.'.join(keys)}`, and a seat does not load a project's settings",
-                    f"If you trust that setting, copy it into your own settings for {self._setup.driver}.",
+                    f"If you trust that setting, copy it into your own settings for {self._driver.facts.name}.",
                 )

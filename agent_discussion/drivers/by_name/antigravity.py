@@ -42,9 +42,8 @@ class Antigravity(AcpDriver):
     def __init__(self, setup: Setup) -> None:
         super().__init__(replace(setup, tools=False))
 
-    @classmethod
-    def account(cls, setup: Setup) -> Account:
-        return Account(None, setup.argument, "your Antigravity login")
+    def account(self) -> Account:
+        return Account(None, self.setup.argument, "your Antigravity login")
 
     def how_to_launch(self, servers: Servers) -> Launch:
         argv = ["agy", "acp", "--sandbox", "--include-default-customizations=false", "--agent", _AGENT]

@@ -11,15 +11,15 @@ from .. import mcp
 from ..acp import settings
 from ..acp.driver import Account, AcpDriver, Launch
 from ..acp.log import JsonLog
-from ..acp.obstacles import NotLoggedIn, Obstacle
 from ..acp.selectors import MODEL
 from ..acp.server import Servers
 from ..acp.settings import Settings
 from ..acp.turn import Dialect, Turn, require_whole
 from ..acp.usage import Counting
-from ..base import Reply, Setup
+from ..base import Reply
 from ..facts import Facts, Kind
 from ..process.persistent import Json
+from ..process.startup import at_host
 
 _USER_KEYS = ("lastLoggedInUser", "loggedInUsers")
 _SETTING_KEYS = ("model", "effortLevel", "contextTier", "autoTier", "proxyUrl", "proxyKerberosServicePrincipal")
@@ -62,14 +62,6 @@ def _stored_login(users: Settings) -> dict[str, str]:
     return {"COPILOT_GITHUB_TOKEN": token, "COPILOT_GH_HOST": urlsplit(host).netloc}
 
 
-def _model_of_own_provider(named: str | None, otherwise: str | None) -> str | None:
-    in_variables = [os.environ[name] for name in _MODEL_VARIABLES if os.environ.get(name)]
-    sent = os.environ.get("COPILOT_PROVIDER_WIRE_MODEL")
-    if named and sent and named not in in_variables:
-        raise Obstacle(f"COPILOT_PROVIDER_WIRE_MODEL would have {sent} answer in place of {named}", "Unset it.")
-    return sent or named or next(iter(in_variables), otherwise)
-
-
 class Copilot(AcpDriver):
     """A seat on GitHub Copilot CLI, with a GitHub login or the user's own provider."""
 
@@ -91,18 +83,31 @@ class Copilot(AcpDriver):
         error_prefix="Error: ",
     )
 
-    @classmethod
-    def account(cls, setup: Setup) -> Account:
+    def account(self) -> Account:
         saved_model = settings.text_at(_users_settings(), "model")
         if os.environ.get(_PROVIDER):
-            return Account(True, _model_of_own_provider(setup.argument, saved_model), f"the provider in {_PROVIDER}")
-        model = setup.argument or os.environ.get("COPILOT_MODEL") or saved_model
-        settings.ProjectSettings(setup, *_PROJECT_FILES).require_model(model, "model")
+            return Account(
+                True,
+                self._model_of_own_provider() or saved_model,
+                at_host(f"the provider in {_PROVIDER}", os.environ[_PROVIDER]),
+            )
+        model = self.setup.argument or os.environ.get("COPILOT_MODEL") or saved_model
+        settings.ProjectSettings(self, *_PROJECT_FILES).require_model(model, "model")
         billing = "your Copilot subscription"
         if (_users_home() / "providers.json").is_file():
             billing += " or a provider in its providers.json"
         # Only GitHub knows whether the login holds, which models it has, and whether it may use our tools.
         return Account(None, model, billing)
+
+    def _model_of_own_provider(self) -> str | None:
+        named = self.setup.argument
+        in_variables = [os.environ[name] for name in _MODEL_VARIABLES if os.environ.get(name)]
+        sent = os.environ.get("COPILOT_PROVIDER_WIRE_MODEL")
+        if named and sent and named not in in_variables:
+            raise self.unusable(
+                f"COPILOT_PROVIDER_WIRE_MODEL would have {sent} answer in place of {named}", "Unset it."
+            )
+        return sent or named or next(iter(in_variables), None)
 
     def how_to_launch(self, servers: Servers) -> Launch:
         tools = ",".join(f"{mcp.SERVER}-{name}" for name in mcp.TOOL_NAMES)
@@ -132,7 +137,7 @@ class Copilot(AcpDriver):
         if os.environ.get(_PROVIDER):
             return self.chosen.model  # the name goes to the provider as it is
         if MODEL not in self.selectors:
-            raise NotLoggedIn("copilot has no model for this login", self.login_fix)
+            raise self.not_logged_in("it has no model for this login")
         # Its default is selected too: until then, the model that it lists as current need not be the one that answers.
         model = self.chosen.model or self.selectors[MODEL].current
         await self.select_model(model)
@@ -149,8 +154,8 @@ class Copilot(AcpDriver):
         if not self.reads or os.environ.get(_PROVIDER):
             return
         if f"- {mcp.SERVER} (" not in await self.run_command("/mcp"):
-            raise Obstacle(
-                "copilot cannot read the project, as your organisation's policy turns off or limits MCP servers",
+            raise self.unusable(
+                "your organisation's policy turns off the MCP server through which it would read the project",
                 "Ask its administrator, or run with --no-tools and give the files with --context.",
             )
 

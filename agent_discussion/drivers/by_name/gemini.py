@@ -15,16 +15,17 @@ from ...errors import SeatError
 from .. import mcp
 from ..acp import settings
 from ..acp.driver import Account, AcpDriver, Launch
+from ..acp.link import LoginRefused
 from ..acp.log import JsonLog
-from ..acp.obstacles import NotLoggedIn, Obstacle
 from ..acp.selectors import Selector
 from ..acp.server import Servers
 from ..acp.settings import Settings
 from ..acp.turn import Dialect, Turn, broken_stream, require_whole
 from ..acp.usage import Counting
-from ..base import Reply, Setup
+from ..base import Reply
 from ..facts import Facts, Kind
 from ..process.persistent import Json
+from ..process.startup import at_host
 
 _LOGIN_METHOD = ("security", "auth", "selectedType")
 _GOOGLE_LOGIN = "oauth-personal"
@@ -102,14 +103,13 @@ class Gemini(AcpDriver):
     searches_web = True
     dialect = Dialect(Counting(input_includes_cache=True), usage_ends_message=True)
 
-    @classmethod
-    def account(cls, setup: Setup) -> Account:
+    def account(self) -> Account:
         users = _users_settings()
         variables = {**dotenv_values(_users_dotenv(), interpolate=False), **os.environ}
         if variables.get("GEMINI_RESTRICTED_MODE") == "true":
-            raise Obstacle("With GEMINI_RESTRICTED_MODE set, gemini does not start our tools", "Unset it.")
-        model = setup.argument or variables.get("GEMINI_MODEL") or settings.text_at(users, "model", "name")
-        project = settings.ProjectSettings(setup, ".gemini/settings.json")
+            raise self.unusable("it does not start our tools with GEMINI_RESTRICTED_MODE set", "Unset it.")
+        model = self.setup.argument or variables.get("GEMINI_MODEL") or settings.text_at(users, "model", "name")
+        project = settings.ProjectSettings(self, ".gemini/settings.json")
         project.require_model(model, "model", "name")
         project.require_same(users, *_LOGIN_METHOD)
 
@@ -120,12 +120,14 @@ class Gemini(AcpDriver):
         if method not in (None, "gemini-api-key", "gateway"):
             return Account(None, model, "your Google Cloud project")
         if variables.get("GOOGLE_GEMINI_BASE_URL"):
-            return Account(True, model, "the server in GOOGLE_GEMINI_BASE_URL")
+            return Account(
+                True, model, at_host("the server in GOOGLE_GEMINI_BASE_URL", variables["GOOGLE_GEMINI_BASE_URL"])
+            )
         if variables.get("GEMINI_API_KEY"):
             return Account(True, model, "the key in GEMINI_API_KEY")
         if method:
             return Account(None, model, "your Gemini API key")  # which may be in the system's keychain
-        raise NotLoggedIn("gemini is not logged in", cls.login_fix)
+        raise self.not_logged_in()
 
     def how_to_launch(self, servers: Servers) -> Launch:
         users = _users_settings()
@@ -174,7 +176,7 @@ class Gemini(AcpDriver):
 
     def on_plain_line(self, line: str) -> None:
         if _SIGN_IN_PROMPT in line:
-            raise NotLoggedIn("gemini's Google login has expired or was revoked", self.login_fix)
+            raise LoginRefused("its Google token has expired or was revoked")
 
     async def confirm_model(self, session: Json) -> str | None:
         current = settings.text_at(session, "models", "currentModelId")

@@ -12,16 +12,16 @@ from ...errors import SeatError
 from .. import mcp
 from ..acp import settings
 from ..acp.driver import Account, AcpDriver, Launch
-from ..acp.obstacles import NotLoggedIn, Obstacle
 from ..acp.selectors import MODEL
 from ..acp.server import Servers
 from ..acp.settings import Settings
 from ..acp.turn import Dialect, Turn, broken_stream, require_whole
 from ..acp.usage import Counting
-from ..base import Reply, Setup, Show
+from ..base import Reply, Show
 from ..facts import Facts, Kind
 from ..failures import stopped_early
 from ..process.persistent import Json
+from ..process.startup import at_host
 
 # Safe mode has no list of allowed tools, so each of its own is excluded by name.
 _ITS_TOOLS = """
@@ -68,22 +68,21 @@ class Qwen(AcpDriver):
     _newer_tools: tuple[str, ...] = ()
     """Tools of its own that a later version has added, once a session has listed them."""
 
-    @classmethod
-    def account(cls, setup: Setup) -> Account:
+    def account(self) -> Account:
         users = _users_settings()
         variables = {**dotenv_values(_users_home() / ".env", interpolate=False), **os.environ}
         method = settings.text_at(users, *_LOGIN_METHOD)
         if method == "qwen-oauth" or (not method and variables.get("QWEN_OAUTH")):
-            raise NotLoggedIn("Qwen's own login ended on 15 April 2026", cls.login_fix)
-        model = setup.argument or settings.text_at(users, "model", "name") or variables.get("OPENAI_MODEL")
-        project = settings.ProjectSettings(setup, ".qwen/settings.json")
+            raise self.not_logged_in("Qwen's own login ended on 15 April 2026")
+        model = self.setup.argument or settings.text_at(users, "model", "name") or variables.get("OPENAI_MODEL")
+        project = settings.ProjectSettings(self, ".qwen/settings.json")
         project.require_model(model, "model", "name")
         for keys in (_LOGIN_METHOD, _SERVER, ("modelProviders",)):
             project.require_same(users, *keys)
 
         uses_variables = method in (None, "openai") and not users.get("modelProviders")
         if model and uses_variables and variables.get("OPENAI_API_KEY") and variables.get("OPENAI_BASE_URL"):
-            return Account(True, model, "the server in OPENAI_BASE_URL")
+            return Account(True, model, at_host("the server in OPENAI_BASE_URL", variables["OPENAI_BASE_URL"]))
         return Account(None, model, "the provider in its settings")
 
     def how_to_launch(self, servers: Servers) -> Launch:
@@ -133,7 +132,7 @@ class Qwen(AcpDriver):
                     await asyncio.sleep(0.05)
                     status = await self._status()
         except TimeoutError:
-            raise Obstacle("qwen did not start our tools", "Run with --no-tools, and use --context.") from None
+            raise self.unusable("it did not start our tools", "Run with --no-tools, and use --context.") from None
         own_tools = [tool["name"] for tool in status.get("builtinTools") or ()]
         if own_tools:
             can_exclude = not self._newer_tools
@@ -141,7 +140,7 @@ class Qwen(AcpDriver):
             raise SeatError(f"qwen has tools that a seat must not use: {', '.join(own_tools)}.", passing=can_exclude)
 
     async def _status(self) -> Json:
-        answer = await self.link.ask("qwen/status/session/context_usage", sessionId=self.session_id, detail=True)
+        answer = await self.ask("qwen/status/session/context_usage", sessionId=self.session_id, detail=True)
         return answer.get("usage") or {}
 
     async def turn(self, text: str, show: Show) -> Reply:

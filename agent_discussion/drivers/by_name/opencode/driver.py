@@ -14,7 +14,6 @@ from ....errors import SeatError
 from ... import mcp
 from ...acp import settings
 from ...acp.driver import Account, AcpDriver, Launch
-from ...acp.obstacles import Obstacle
 from ...acp.server import Servers
 from ...acp.settings import Settings
 from ...acp.turn import Turn, require_whole, with_tokens
@@ -49,17 +48,20 @@ class OpenCode(AcpDriver):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
+        # A login in its database must be renewed there, which it does as it starts. Without one, a new database keeps
+        # the user's history clean.
+        self._uses_users_database = user.has_console_login()
+        self.starts_alone = self._uses_users_database
         self._sessions_in_users_history: list[str] = []
 
-    @classmethod
-    def account(cls, setup: Setup) -> Account:
+    def account(self) -> Account:
         users = user.read_settings()
-        model = setup.argument or user.chosen_model(users)
-        project = settings.ProjectSettings(setup, *_PROJECT_FILES)
+        model = self.setup.argument or user.chosen_model(users)
+        project = settings.ProjectSettings(self, *_PROJECT_FILES)
         project.require_model(model, "model")
         if not model:
-            raise Obstacle(
-                "opencode has no model chosen, and would send your text to its free public one",
+            raise self.unusable(
+                "it has no model chosen, and would send your text to its free public one",
                 "Pick one with /models in opencode, or use --agent opencode:PROVIDER/MODEL.",
             )
         provider = model.partition("/")[0]
@@ -84,8 +86,6 @@ class OpenCode(AcpDriver):
         }
         if self.setup.web:
             env["OPENCODE_ENABLE_EXA"] = "1"
-        # A login in its database must be renewed there. Otherwise a new database keeps the user's history clean.
-        self._uses_users_database = user.has_console_login()
         if not self._uses_users_database:
             env["OPENCODE_DB"] = str(self.private / "opencode.db")
         return Launch(["opencode", "acp", "--pure", *self._api.flags], env)
