@@ -126,7 +126,7 @@ class RemoteStore(Store):
             except TimedOut:
                 pass  # whoever is waiting has the same deadline, and says so itself
             except DiscussionError as error:
-                if not self._waits.is_closed:
+                if not (stopped.is_set() or self._waits.is_closed):
                     self._poller_failure = error
                     changed()
 
@@ -138,6 +138,7 @@ class RemoteStore(Store):
         finally:
             stopped.set()
             self._retries.followers -= 1
+            self._poller_failure = None
 
     def close(self) -> None:
         super().close()
@@ -161,9 +162,7 @@ class RemoteStore(Store):
             now = "follows" if self._remote_text else "is gone, as it is from"
             return f"{self.name} {now} {self._remote}. What it held is in {copy}; delete that if it holds a secret."
 
-        outcome = self._retry(attempt)
-        self._poller_failure = None
-        return outcome
+        return self._retry(attempt)
 
     # Bringing the branch and the file together
 
