@@ -102,6 +102,21 @@ def test_context_is_the_same_files_from_whichever_folder_a_run_resumes(tmp_path,
     assert (len(resumed.given), resumed.notices) == (1, [])
 
 
+@pytest.mark.parametrize("has_git", [True, False])
+@pytest.mark.parametrize("file", ["discussion.md", "app/discussion.md"])
+def test_resuming_from_higher_up_does_not_widen_the_context(tmp_path, has_git, file):
+    put(tmp_path, ["private.md", "app/a.md", *[".git/HEAD"] * has_git])
+    resumed = Run(tmp_path / "app", file=tmp_path / file, context=["."]).resumed(tmp_path)
+    assert (resumed.given, resumed.notices) == (["app/a.md"], [])
+
+
+def test_a_stored_files_context_stays_the_same_once_it_is_recorded_anew(tmp_path):
+    put(tmp_path, ["private.md", "app/a.md", ".git/HEAD"])
+    run = Run(tmp_path / "app", Settings(format=2, context=(".",)))
+    for each in (run, run.resumed(tmp_path / "app")):
+        assert (each.given, each.notices) == (["a.md"], [])
+
+
 def test_resuming_says_which_input_has_changed(tmp_path):
     first = Run(put(tmp_path, ["a.md", "b.md", "c.md"]), context=["a.md", "b.md"])
     assert first.notices == first.resumed(tmp_path).access.changed_inputs == []

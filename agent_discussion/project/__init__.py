@@ -4,8 +4,10 @@ Two things protect the user. The `gate` decides which files can be read at all, 
 `patterns` and what git ignores (`listing`, `repository`). The `masks` replace secret values inside whatever passes:
 those of a known form (`secret_forms`) and those of variables (`secret_variables`).
 
-Files reach a seat in two ways. It asks for them through `tools` (and `search`), or they stand in its prompt as the
-`briefing`: `--context` files (`context`, `piped`) and the `diff`. The user's `document` is stored in the discussion
-itself. `recording` spells patterns so that they mean the same files when a run resumes from another folder, and
-`citations` checks what a seat says that it has read.
+Files reach a seat in two ways. It asks for them through `tools` (with `search` and its `clues`), or they stand in its
+prompt as the `briefing`: `--context` files (`context`, `piped`) and the `diff`. The user's `document` is stored in the
+discussion itself. `citations` checks what a seat says that it has read.
+
+`exclusions` and `inputs` follow a run from its flags to what the discussion records, and back when it resumes.
+`recording` spells their patterns so that they mean the same files from any folder.
 """

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
+from . import sidecar_folder
 from .briefing import MAX_BYTES, Part, counted_files, few_of, shown, size_of
 from .decoding import NotText, lines_of, text_of
-from .gate import SIDE_FOLDER, Gate
+from .gate import Gate
 from .masks import Masks
 from .repository import GitFailed, git, names_in, repository_of
 
@@ -147,7 +148,7 @@ def _without_filters(top: Path) -> dict[str, str]:
 
 def _is_discussion(path: Path) -> bool:
     """The record of an earlier review is no part of the work under review."""
-    return (path.parent / SIDE_FOLDER / f"{path.name}.d").is_dir()
+    return sidecar_folder.path_for(path).is_dir()
 
 
 def _ignored(top: Path, names: list[str]) -> set[str]:

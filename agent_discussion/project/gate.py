@@ -4,17 +4,13 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from . import listing
+from . import listing, sidecar_folder
 from .masks import HashedValue, Masks
 from .patterns import Matcher, Pattern, as_in_gitignore
 from .repository import project_root
-
-SIDE_FOLDER = ".agent-discussion"
-"""Beside each discussion. It holds drafts that other seats must not see yet."""
 
 # The names of files and folders that are kept back, at any depth.
 _VARIABLES = (".env*", "*.env", ".dev.vars", "*.tfvars", "*.tfstate*", "secrets.{json,toml,yml,yaml}", ".secrets")
@@ -22,7 +18,7 @@ _KEYS = ("*.{pem,key,p12,pfx,jks,keystore,kdbx,ppk}", "id_{rsa,dsa,ecdsa,ed25519
 _CLOUD_LOGINS = (".aws", ".azure", ".kube", ".docker", "service-account*.json", "auth.json")
 _CREDENTIALS = ("credentials", "*credentials*.json", "credentials.{toml,yml,yaml}", ".git-credentials", ".vault-token")
 _TOOL_LOGINS = (".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".claude.json", ".mcp.json")
-SECRETS = (*_VARIABLES, *_KEYS, *_CLOUD_LOGINS, *_CREDENTIALS, *_TOOL_LOGINS, ".git", SIDE_FOLDER)
+SECRETS = (*_VARIABLES, *_KEYS, *_CLOUD_LOGINS, *_CREDENTIALS, *_TOOL_LOGINS, ".git", sidecar_folder.FOLDER)
 AGENT_FOLDERS = (".claude", ".codex", ".gemini", ".copilot", ".qwen")
 """These hold logins, and also plans. So they are kept back, but for a Markdown file that the user names."""
 
@@ -144,19 +140,3 @@ class Gate:
 
     def _matcher_of(self, names: Iterable[str]) -> Matcher:
         return Matcher([*(Pattern(None, name) for name in names), *self.excluded], self.top)
-
-    @property
-    def patterns(self) -> tuple[str, ...]:
-        from .patterns import without_braces
-
-        names = [name for glob in (*SECRETS, *AGENT_FOLDERS) for name in without_braces(glob)]
-        for path, glob in self.excluded:
-            if path is None:
-                names.append(glob)
-            elif path.is_relative_to(self.root):
-                names.append("/" + (path / glob).relative_to(self.root).as_posix())
-        return tuple(names)
-
-
-def matches(relative: Path, pattern: str) -> bool:
-    return any(fnmatchcase(part.lower(), pattern.lower()) for part in relative.parts)

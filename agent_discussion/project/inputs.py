@@ -25,6 +25,8 @@ class Inputs:
         self._recording, self._gate, self._masks, self._notice = recording, gate, masks, notice
         self._instructions = self._reader.instructions()
         self._context: _Context = {}
+        self._respelled: dict[str, str] = {}
+        """An older file's patterns, as they are recorded from now on."""
         self._base: str | None = None
         self._changes: tuple[Part, ...] = ()
         self.typed_context: list[str] = []
@@ -37,9 +39,6 @@ class Inputs:
             self._context = self._recorded_context(recorded)
         else:
             for text in saved:
-                if piped.is_copy(text):
-                    self._notice("The input that was piped to the earlier discussion is not given again.")
-                    continue
                 pattern = self._reader.recorded_pattern(text, self._recording.saved_readings(text))
                 name = self._recording.spelled_context(text, pattern)
                 self._context[name] = self._reader.context(text, pattern, typed=False)
@@ -91,9 +90,11 @@ class Inputs:
         return settings
 
     def differences_from(self, recorded: Settings) -> list[str]:
-        """A file of format 1 has no fingerprints, so only its patterns can be compared."""
+        """An older file has no fingerprints, so only its patterns can be compared."""
         now = self._fingerprints()
-        names_before = [_name_of(pattern) for pattern in recorded.context] + ([DIFF] if recorded.diff else [])
+        names_before = [_name_of(self._respelled.get(pattern, pattern)) for pattern in recorded.context]
+        if recorded.diff:
+            names_before.append(DIFF)
         differences = [f"{name} is no longer given" for name in names_before if name not in now]
         for name, fingerprint in now.items():
             if name not in names_before:
@@ -148,8 +149,11 @@ class Inputs:
             if piped.is_copy(text):
                 context[text] = (Part(None, piped.load(text, self._recording.file)),)
             else:
-                pattern = self._reader.recorded_pattern(text, self._recording.context_readings(text, recorded.format))
-                context[text] = self._reader.context(text, pattern, typed=False)
+                is_older = _name_of(text) not in recorded.fingerprints
+                pattern = self._reader.recorded_pattern(text, self._recording.context_readings(text, is_older=is_older))
+                if is_older:
+                    self._respelled[text] = self._recording.spelled_context(text, pattern)
+                context[self._respelled.get(text, text)] = self._reader.context(text, pattern, typed=False)
         return context
 
     def _narrow(self, gate: Gate) -> None:
@@ -166,7 +170,7 @@ class Inputs:
         return [*inputs, Input(DIFF, self._changes)] if self._base else inputs
 
     def _fingerprints(self) -> dict[str, str]:
-        return {each.name: each.fingerprint(self._recording.top) for each in self._all()}
+        return {each.name: each.fingerprint(self._recording.context_origin) for each in self._all()}
 
     def _check_size(self) -> None:
         size = size_of({*self._instructions, *(part for each in self._all() for part in each.parts)})

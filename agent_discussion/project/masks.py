@@ -78,7 +78,7 @@ class Masks:
     def stream(self) -> "MaskedStream":
         return MaskedStream(self)
 
-    def held_back(self, text: str) -> int:
+    def waiting_length(self, text: str) -> int:
         """How many characters at the end of a text that is still arriving, and is not masked yet, must wait."""
         safe = secret_forms.unfinished_from(text)
         for value in self._values:
@@ -100,7 +100,7 @@ class MaskedStream:
     def add(self, piece: str) -> str:
         """What can be shown now."""
         text = self._waiting + piece
-        safe = len(text) - self._masks.held_back(text)
+        safe = len(text) - self._masks.waiting_length(text)
         self._waiting = text[safe:]
         return self._masks.apply(text[:safe])
 

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from .. import shell
 from ..errors import InputError, StorageError
+from . import sidecar_folder
 from .briefing import MAX_BYTES, digest
 from .decoding import read_text
-from .gate import SIDE_FOLDER
 
 _COPY_NAME = re.compile(r"piped:([0-9a-f]{12})")
 _TOO_LARGE = f"Piped --context is limited to {MAX_BYTES >> 20} MiB. Give a part of it, such as with `tail`."
@@ -60,14 +60,7 @@ def save(text: str, file: Path) -> None:
 
     copy = _path_of(name_of(text), file)
     try:
-        for folder in (copy.parent.parent, copy.parent):
-            if not folder.is_dir():
-                folder.mkdir(exist_ok=True)
-                folder.chmod(file.parent.stat().st_mode & 0o3777)  # others take their locks here
-        ignore = copy.parent.parent / ".gitignore"
-        if not ignore.exists():
-            ignore.write_text("*\n")
-        with tempfile.NamedTemporaryFile(dir=copy.parent, delete=False) as unfinished:
+        with tempfile.NamedTemporaryFile(dir=sidecar_folder.make_for(file), delete=False) as unfinished:
             unfinished.write(text.encode())
         os.replace(unfinished.name, copy)
     except OSError as error:
@@ -90,4 +83,4 @@ def load(name: str, file: Path) -> str:
 
 
 def _path_of(name: str, file: Path) -> Path:
-    return file.parent / SIDE_FOLDER / f"{file.name}.d" / f"{name.replace(':', '-')}.txt"
+    return sidecar_folder.path_for(file) / f"{name.replace(':', '-')}.txt"

@@ -1,8 +1,9 @@
 """Spells patterns for the discussion file, and reads them back, so that they mean the same files from any folder.
 
-In a git repository they are recorded from its top. Elsewhere nothing marks the top, and files of format 1 do not say
-from which folder they were started. There an exclusion holds from every folder that it may have been typed in, because
-hiding too much does less harm than hiding too little.
+In a git repository they are recorded from its top. Elsewhere nothing marks the top, so they are recorded from the
+discussion's own folder. Older files recorded them from the working directory, and do not say which that was. Wherever
+there is doubt, an exclusion holds from every folder that it may have been typed in, because hiding too much does less
+harm than hiding too little.
 """
 
 import os
@@ -22,12 +23,15 @@ class Recording:
         self._beside_file = file.parent
         self._repository = repository_of(cwd)
         self.top = self._repository or cwd
+        is_near_file = cwd.is_relative_to(self._beside_file) or self._beside_file.is_relative_to(cwd)
+        self.context_origin = self._repository or (self._beside_file if is_near_file else cwd)
+        """The folder from which `--context` is recorded."""
 
     def spelled_context(self, typed: str, pattern: Pattern) -> str:
         assert pattern.path is not None
         if os.path.isabs(os.path.expanduser(typed)) and not pattern.path.is_relative_to(self.top):
             return typed
-        return shown(pattern.path / pattern.glob, self.top)
+        return shown(pattern.path / pattern.glob, self.context_origin)
 
     def spelled_exclusions(self, patterns: Iterable[Pattern]) -> list[str]:
         spellings = []
@@ -63,19 +67,19 @@ class Recording:
             return [self._repository]
         return list(dict.fromkeys(likely))
 
-    def context_readings(self, text: str, file_format: int) -> list[Pattern]:
+    def context_readings(self, text: str, *, is_older: bool) -> list[Pattern]:
         """What a recorded `--context` pattern can mean, the likeliest first."""
-        if self._beside_file.is_relative_to(self.cwd):
+        if not is_older:
+            origins = [self._repository] if self._repository else [self._beside_file, self.cwd]
+        elif self._beside_file.is_relative_to(self.cwd):
             origins = [self.cwd, self._beside_file, self.top]
         else:
             origins = [self._beside_file, self.top, self.cwd]
-        if self._repository and file_format >= 2:
-            origins.insert(0, self._repository)
         return self._readings(text, origins)
 
     def saved_readings(self, text: str) -> list[Pattern]:
-        """A saved set-up gives its patterns from the top."""
-        return self._readings(text, [self.top])
+        """A saved set-up gives its patterns from the top, and an earlier discussion as it recorded them."""
+        return self._readings(text, [self.top] if self._repository else [self.top, self._beside_file])
 
     def _readings(self, text: str, origins: list[Path]) -> list[Pattern]:
         if is_on_other_host(text, self.cwd):
