@@ -47,7 +47,9 @@ def test_what_git_ignores_reaches_no_seat(project, name):
 @needs_git
 def test_gitignore_holds_when_git_is_not_installed(tmp_path, monkeypatch):
     commit(put(tmp_path, {".gitignore": "*.sql\n", "a.py": "", "db/dump.sql": "words of db/dump.sql"}))
+    put(tmp_path, {".git/info/exclude": "mine.txt\n", "mine.txt": "words of mine.txt"})
     monkeypatch.setenv("PATH", "")
+    assert_kept_back(Run(tmp_path), "mine.txt")
     assert_kept_back(Run(tmp_path), "db/dump.sql")
     assert "a.py" in Run(tmp_path).listed()
 

@@ -37,7 +37,7 @@ class _Piece(NamedTuple):
 
     kind: str
     text: str
-    count: str
+    times: str
 
 
 def of_any(expressions: Iterable[str]) -> Clues:
@@ -75,13 +75,13 @@ def _of_sequence(pieces: deque[_Piece]) -> Clues:
     runs, of_groups = [""], []
     while pieces and pieces[0].kind not in ("bar", "closes"):
         piece = pieces.popleft()
-        if piece.kind in ("plain", "escaped") and not piece.count and _can_be_in_clue(piece.text):
+        if piece.kind in ("plain", "escaped") and not piece.times and _can_be_in_clue(piece.text):
             runs[-1] += piece.text.lower()
             continue
         runs.append("")
         if piece.kind == "opens":
             inside = _of_branches(pieces)
-            if pieces.popleft().count in ("", "+"):
+            if pieces.popleft().times in ("", "+"):
                 of_groups.append(inside)
     of_runs = [frozenset([run]) for run in runs if run not in REDACTED]
     return max([*of_runs, *of_groups], key=lambda clues: min(map(len, clues), default=0), default=_NONE)

@@ -155,8 +155,8 @@ class _IgnoreFiles:
         if folder not in self._above:
             is_below_top = folder != self._top and folder.is_relative_to(self._top)
             inherited = self._rules_for(folder.parent) if is_below_top else []
-            own = _read_rules(folder / ".gitignore")
-            self._above[folder] = [(folder, own), *inherited] if own else inherited
+            own = (_read_rules(folder / name) for name in (".gitignore", ".git/info/exclude"))
+            self._above[folder] = [*((folder, rules) for rules in own if rules), *inherited]
         return self._above[folder]
 
 
