@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -9,12 +10,15 @@ import sys
 
 import pytest
 
-from agent_discussion import DiscussionFile, read
+from agent_discussion import DiscussionFile, InputError, drivers, read, run
+from agent_discussion.cli.setup import doctor
+from agent_discussion.drivers.base import Probe
 
-from .conftest import is_running, speaker, until
-from .scripts import said
+from .conftest import PROGRAM, ROOT, is_running, speaker, until
+from .scripts import agreeable, introduced, said
 
 TOPIC = ("--topic", "Which queue?")
+IN_TURN = (*TOPIC, "--in-turn")
 
 
 def prompts_of(shell, name):
@@ -29,10 +33,10 @@ def test_the_same_command_in_two_terminals_seats_two_on_opposed_sides(shell):
     agent = ("--agent", speaker("a", "agree:3"), "--file", "discussion.md")
     waiting = shell.start(*agent)
     assert "Waiting for discussion.md" in waiting.stdout.readline()
-    outputs = [shell(*agent, *TOPIC), shell.finish(waiting)]
+    outputs = [shell(*agent, *IN_TURN), shell.finish(waiting)]
     assert read(shell.file).participants == ("a", "a-2")
     assert all("AGREED in Round 3: Plan 2." in output and "Message 2 from" in output for output in outputs)
-    (intro, first, _), (_, second) = prompts_of(shell, "a"), prompts_of(shell, "a-2")
+    (intro, first, *_), (_, second) = prompts_of(shell, "a"), prompts_of(shell, "a-2")
     assert ("case FOR" in first, "case AGAINST" in second, "case FOR" in intro) == (True, True, False)
 
 
@@ -42,7 +46,7 @@ def test_a_perspective_replaces_the_side(shell):
 
 
 def test_a_third_terminal_can_join_midway(shell):
-    first = shell.start("-a", speaker("a", "gate:3"), "-a", speaker("b"), *TOPIC)
+    first = shell.start("-a", speaker("a", "gate:3"), "-a", speaker("b"), *IN_TURN)
     at_gate(shell)
     third = shell.start("-a", speaker("c"))
     until(lambda: "c" in read(shell.file).participants)
@@ -54,7 +58,7 @@ def test_a_third_terminal_can_join_midway(shell):
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_no_child_and_prints_the_command_that_resumes(shell, sent):
-    process = shell.start("-a", speaker("a", "gate:3", "agree:3"), "-a", speaker("b"), *TOPIC)
+    process = shell.start("-a", speaker("a", "gate:3", "agree:3"), "-a", speaker("b"), *IN_TURN)
     child = at_gate(shell)
     process.send_signal(sent)
     resume = shell.finish(process, 130).split("To resume: agent-discussion")[1].split("\n")[0]
@@ -100,7 +104,7 @@ def test_a_dropped_seats_run_exits_one(shell):
 def test_a_file_never_chooses_a_program(shell):
     shell.file.write_text("# Discussion: T\nParticipants: a\n<!-- seat:a=cmd:touch ran -->\n\n[TURN: a]\n")
     for arguments in ((), ("--agent", "a")):
-        assert "--agent 'a=cmd:COMMAND'" in shell(*arguments, code=2)
+        assert "--agent 'a=cmd:THE COMMAND'" in shell(*arguments, code=2)
     assert not (shell.folder / "ran").exists()
 
 
@@ -122,6 +126,14 @@ def test_a_command_is_not_written_to_the_file(shell):
         (["--agent", "a=human", "--perspective", "z=For."], "'z'"),
         (["--agent", "a=human", "--file", "no/such/folder.md"], "does not exist"),
         (["--agent", "a=human", "--file", "."], "not an ordinary file"),
+        (["--agent", "a=human", "--effort", "z=high"], "'z'"),
+        (["--agent", "a=human", "--effort", "very high"], "one word"),
+        (["--agent", "a=human", "--option", "merge"], "at least twice"),
+        (["--agent", "a=human", "--document", "missing.md"], "missing.md"),
+        (["--agent", "a=human", "--follows", "missing.md"], "no discussion in missing.md"),
+        (["--agent", "a=human", "--context", ""], "--context: it is empty"),
+        (["--agent", "a=human", "--patience", "-1"], "--patience"),
+        (["--agent", "a=human", "--panel", "none"], "no panel called"),
         (["statsu"], "No such command"),
     ],
 )
@@ -173,21 +185,34 @@ def test_a_person_can_be_piped_in(shell):
     assert json.loads(shell("status", "--json"))["summary"] == "Mine."
 
 
-def test_with_no_agent_a_script_must_consent_before_code_goes_to_a_maker(shell):
-    programs = shell.folder / "bin"
-    programs.mkdir()
-    (programs / "claude").write_text(
-        "#!/bin/sh\ncase $1 in auth) echo '{\"loggedIn\": true}';; *) echo 2.1.358;; esac\n"
-    )
-    (programs / "claude").chmod(0o755)
-    environment = {"PATH": str(programs), "HOME": str(shell.folder)}
-    output = shell(*TOPIC, env=environment, code=2)
-    assert "code would go to their makers" in output
-    assert "--yes" in output
-    assert not shell.file.exists()
-    doctor = shell("doctor", env=environment)
-    assert "2.1.358, logged in" in doctor
-    assert "codex        not found" in doctor
+@pytest.fixture
+def installed(monkeypatch):
+    """claude is ready, codex is too old, and nothing else is there."""
+    probes = {
+        "claude": Probe(found=True, version="2.1.358", logged_in=True),
+        "codex": Probe(found=True, version="0.1.0", obstacle="it is too old", fix="Update it."),
+    }
+    for name in drivers.names():
+        probe = probes.get(name, Probe(found=False))
+        monkeypatch.setattr(drivers.load(name), "probe", lambda project, probe=probe: probe)
+        monkeypatch.setattr(drivers.load(name), "is_installed", lambda probe=probe: probe.found)
+
+
+def test_with_no_agent_a_script_must_consent_before_code_goes_to_a_maker(file, installed):
+    events = []
+    with pytest.raises(InputError, match=r"--yes.*name them: claude\.$"):
+        run(topic="Which queue?", on_event=events.append)
+    assert events[0].text == "codex is left out, because it is too old. Fix: Update it."
+    assert "code would go to their makers" in events[1].text
+    assert not file.exists()
+
+
+def test_doctor_says_what_cannot_be_seated_and_why(file, installed, capsys):
+    doctor()
+    output = capsys.readouterr().out
+    assert "2.1.358, logged in\n" in output
+    assert "0.1.0. It cannot be seated, because it is too old.\n             Fix: Update it." in output
+    assert "gemini       not found" in output
 
 
 @pytest.mark.parametrize("arguments", [["status"], ["note", "Hi."], ["say", "-a", "a", "Facts."], ["--version"]])
@@ -244,3 +269,148 @@ def test_a_perspective_follows_its_seat_to_the_next_free_name(shell):
     shell(*agent, "--perspective", "x=For SQLite.")
     shell.finish(first)
     assert ("For Postgres." in prompts_of(shell, "x")[1], "For SQLite." in prompts_of(shell, "x-2")[1]) == (True, True)
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    return subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def repository_with_a_change(folder):
+    git(folder, "init", "-q", "-b", "main")
+    (folder / "app.py").write_text("workers = 1\n")
+    git(folder, "add", "app.py")
+    git(folder, "commit", "-qm", "Start")
+    (folder / "app.py").write_text("workers = 22\n")
+
+
+def test_a_runs_flags_are_recorded_and_reach_the_seats(shell):
+    repository_with_a_change(shell.folder)
+    flags = ("--diff", "--text-words", "90", "--in-turn", "--background", "It must be cheap.")
+    efforts = ("--effort", "low", "--effort", "B=high")
+    output = shell("-a", speaker("a", "agree:3"), "-a", speaker("b"), *TOPIC, *flags, *efforts)
+    settings = read(shell.file).settings
+    assert (settings.text_words, settings.in_turn, settings.efforts) == (90, True, {"a": "low", "b": "high"})
+    assert settings.commit == git(shell.folder, "rev-parse", "--short", "HEAD").strip()
+    assert ("+workers = 22" in prompts_of(shell, "b")[0], "It must be cheap." in prompts_of(shell, "b")[0]) == (True,) * 2
+    assert "b ignores --effort, because the cmd driver has no such setting." in output
+
+
+def test_a_run_says_which_limit_would_allow_openings(shell):
+    agents = [word for name in "abcd" for word in ("-a", f"{name}=human")]
+    assert "--rounds 16 would" in shell(*agents, *TOPIC, code=130)
+    assert "--rounds" not in shell(*agents[:6], *TOPIC, "--file", "three.md", code=130).replace("To resume", "")
+
+
+def voter(name, vote):
+    script = f"import sys; sys.stdin.read(); print('Read it.\\n\\nProposal: {vote}')"
+    return f"{name}=cmd:{shlex.join([sys.executable, '-S', '-c', script])}"
+
+
+@pytest.mark.parametrize(("votes", "passes"), [("merge merge", True), ("block block", False), ("merge block", False)])
+def test_the_documented_ci_job_passes_only_on_an_agreement_to_merge(shell, votes, passes):
+    repository_with_a_change(shell.folder)
+    page = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    job = re.search(r"## Gate a CI job.*?```sh\n(.*?)```", page, re.DOTALL)[1].replace("origin/main", "main")
+    for name, vote in zip(("claude", "codex"), votes.split(), strict=True):
+        job = job.replace(f"--agent {name}", f"--agent {shlex.quote(voter(name, vote))}")
+    path = f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "TMPDIR": str(shell.folder)}
+    done = subprocess.run(["sh", "-c", job], cwd=shell.folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == (0 if passes else 1), done.stdout + done.stderr
+    assert ("DEADLOCKED" if votes == "merge block" else f": {votes.split()[0]}\n") in done.stdout
+
+
+def test_new_changes_are_never_answered_with_the_outcome_for_earlier_ones(shell):
+    repository_with_a_change(shell.folder)
+    command = ("--topic", "Merge?", "--diff", "--option", "merge", "--option", "block")
+    shell("-a", voter("a", "merge"), "-a", voter("b", "merge"), *command)
+    blockers = ("-a", voter("a", "block"), "-a", voter("b", "block"))
+    assert "is over" in shell(*blockers, *command, "--file", "discussion.md", code=2)
+    assert "uses discussion-merge.md" in shell(*blockers, *command)
+    assert read(shell.folder / "discussion-merge.md").summary == "block"
+
+
+def test_the_printed_follow_up_starts_a_discussion_that_is_given_the_result(shell):
+    (shell.folder / "private.md").write_text("private words")
+    output = shell("-a", speaker("a", "agree:3"), "-a", speaker("b"), *IN_TURN, "--exclude", "private.md")
+    assert "To void the decision and argue on: agent-discussion reopen" in output
+    before = shell.text()
+    printed = shlex.split(re.search(r"further question: agent-discussion (.*)", output)[1])
+    shell(*["How do we move?" if word == "THE QUESTION" else word for word in printed], "--in-turn")
+    d = read(shell.folder / "discussion-how-do-we-move.md")
+    assert (d.state, d.participants, d.settings.follows) == ("agreed", ("a", "b"), "discussion.md")
+    assert d.settings.exclude == read(shell.file).settings.exclude != ()
+    assert "AGREED in Round 3: Plan 2." in prompts_of(shell, "b")[-1]
+    assert shell.text() == before
+
+
+def test_a_follow_up_seats_those_on_record_and_needs_a_result(shell):
+    introduced(shell.file)
+    assert "still going" in shell("follow-up", "Next?", code=2)
+    shell.file.unlink()
+    typed = "Facts.\n\nFacts.\n\nProposal: X.\n\nAccepts: Round 1\n\nAccepts: Round 1\n"
+    shell("-a", "ada=human", "-a", "bo=human", *IN_TURN, given=typed)
+    stopped = shell("follow-up", "Next?", "--background", "Be brief.", "--in-turn", code=130)
+    shell(*shlex.split(re.search(r"To resume: agent-discussion (.*)", stopped)[1]), given=typed)
+    d = read(shell.folder / "discussion-next.md")
+    assert (d.seats, d.background.startswith("Be brief.")) == ({"ada": "human", "bo": "human"}, True)
+    assert [message.kind for message in d.messages].count("note") == 0
+
+
+def test_piped_input_that_nothing_reads_gets_a_notice_and_is_left_for_the_next_command(shell):
+    agents = shlex.join([PROGRAM, "-a", speaker("a", "agree:3"), "-a", speaker("b"), *IN_TURN])
+
+    def output_of(script):
+        return subprocess.run(script, shell=True, cwd=shell.folder, capture_output=True, text=True, check=True)
+
+    unread = output_of(f"echo piped words | ({agents}; cat)")
+    assert "piped input is not read. To put it before the seats, add: --context -" in unread.stderr
+    assert unread.stdout.endswith("piped words\n")
+    assert "not read" not in output_of(f"echo piped words | {agents} --context - --file read.md").stderr
+    assert "piped words" in prompts_of(shell, "b")[-1]
+    assert "not read" not in output_of(f"true | {agents} --file empty.md").stderr
+
+
+def test_the_command_that_resumes_names_the_copy_of_a_pipe(shell):
+    agents = ("-a", speaker("a", "gate:1", "agree:3"), "-a", speaker("b"))
+    process = shell.start(*agents, *IN_TURN, "--context", "-", stdin=subprocess.PIPE)
+    process.stdin.write("piped words")
+    process.stdin.close()
+    process.stdin = None
+    at_gate(shell)
+    process.terminate()
+    resume = re.search(r"To resume: agent-discussion (.*)", shell.finish(process, 130))[1]
+    (shell.folder / "open").touch()
+    shell(*shlex.split(resume))
+    assert ("--context piped:" in resume, "piped words" in prompts_of(shell, "b")[-1]) == (True, True)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize("arguments", [["status"], ["status", "--json"], ["export"], ["--version"], ["--help"], []])
+def test_output_that_could_not_be_written_is_never_a_success(shell, arguments):
+    run(shell.file, {"a": agreeable, "b": agreeable}, topic="Which queue? " * 300)
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([PROGRAM, *arguments], cwd=shell.folder, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (5, "The output could not be written: No space left on device.\n")
+
+
+def test_a_reader_that_has_gone_away_is_no_success_and_no_complaint(shell):
+    introduced(shell.file)
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    done = subprocess.run([PROGRAM, "status"], cwd=shell.folder, stdout=write_end, stderr=subprocess.PIPE)
+    os.close(write_end)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.parametrize("command", [[], ["say"], ["join"], ["roundtable"]])
+def test_help_shows_no_type_after_a_switch(shell, command):
+    output = shell(*command, "--help")
+    assert ("--help" in output, "<bool>" in output) == (True, False)
+
+
+def test_arguments_are_not_expanded(shell):
+    introduced(shell.file)
+    shell("note", "Read $HOME, %PATH% and *.md in ~")
+    assert read(shell.file).messages[-1].text == "Read $HOME, %PATH% and *.md in ~"

@@ -46,3 +46,10 @@ def test_user_skills_go_under_the_home_folder(shell):
     shell("install-skills", "--user", "--host", "qwen", env={"HOME": str(shell.folder / "home")})
     assert (shell.folder / "home/.agents/skills/roundtable/SKILL.md").is_file()
     assert "no host called" in shell("install-skills", "--host", "emacs", code=2)
+
+
+def test_claudes_user_skills_go_where_its_variable_says(shell):
+    environment = {"HOME": str(shell.folder / "home"), "CLAUDE_CONFIG_DIR": str(shell.folder / "elsewhere")}
+    shell("install-skills", "--user", "--host", "claude", env=environment)
+    assert (shell.folder / "elsewhere/skills/agent-discussion/SKILL.md").is_file()
+    assert not (shell.folder / "home").exists()

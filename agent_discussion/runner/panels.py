@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 from platformdirs import user_state_path
 
+from .. import drivers
 from ..errors import InputError
+from ..format.model import EXTERNAL
 from . import seats
 from .options import BadOption, Options
 from .seats import Seat
@@ -62,7 +64,16 @@ class Panel(NamedTuple):
 
 def in_force(saved: SavedSetups) -> dict[str, Panel]:
     """Every panel by name. Raises at the first mistake in any of them."""
+    _check_endpoint_names(saved)
     return {name: _checked(name, file) for file in saved.files for name in file.contents.panels}
+
+
+def _check_endpoint_names(saved: SavedSetups) -> None:
+    """One that a driver has would be passed over, and the code sent to that driver's maker."""
+    for file in saved.files:
+        for name in file.contents.endpoints:
+            if name.lower() in (*drivers.names(), seats.PYTHON, EXTERNAL):
+                raise file.mistake(f"endpoints.{name}", "a driver has this name. Give the endpoint another.")
 
 
 def _checked(name: str, file: SetupFile) -> Panel:

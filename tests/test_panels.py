@@ -1,0 +1,203 @@
+"""agent-discussion.toml: the user's own, and a project's, which is someone else's text."""
+
+import json
+import re
+import shlex
+import sys
+import tomllib
+
+import pytest
+
+from agent_discussion import read, run
+from agent_discussion.cli.setup import _show_saved_setups
+from agent_discussion.runner import panels, setups
+
+from .conftest import ROOT, speaker
+from .makers.debaters import debater
+from .makers.standin import StandIn
+from .scripts import agreeable
+from .test_run import at_gate, git, prompts_of
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="moves the user's folders by XDG variables")
+TOPIC = ("--topic", "Which queue?")
+TWO = json.dumps([speaker("a", "agree:3"), speaker("b")])
+
+
+@pytest.fixture(autouse=True)
+def own(tmp_path_factory, monkeypatch):
+    """The user's own file."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home))
+    monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
+    (home / "agent-discussion").mkdir()
+    return home / "agent-discussion" / "agent-discussion.toml"
+
+
+@pytest.fixture
+def projects(tmp_path):
+    """The project's file."""
+    return tmp_path / "agent-discussion.toml"
+
+
+@pytest.fixture
+def server():
+    with StandIn(debater()) as server:
+        yield server
+
+
+def test_the_default_panel_serves_when_no_agent_is_named_and_flags_win(shell, own):
+    own.write_text(f'[panels.default]\nagents = {TWO}\nwords = 40\nrounds = 9\neffort = {{ a = "high", b = "low" }}\n')
+    shell(*TOPIC, "--words", "50", "--effort", "b=max")
+    d = read(shell.file)
+    assert (d.participants, d.words, d.limit, d.settings.efforts) == (("a", "b"), 50, 9, {"a": "high", "b": "max"})
+    named = ("-a", speaker("x", "agree:3"), "-a", speaker("y"))
+    shell(*named, *TOPIC, "--file", "named.md")
+    shell(*named, *TOPIC, "--file", "both.md", "--panel", "default")
+    assert [read(shell.folder / name).words for name in ("named.md", "both.md")] == [150, 40]
+    shell(*TOPIC, "--file", "effort.md", "--effort", "medium")
+    assert read(shell.folder / "effort.md").settings.efforts == {"a": "medium", "b": "medium"}
+
+
+def test_the_command_that_resumes_names_the_default_panel(shell, own):
+    own.write_text(f"[panels.default]\nagents = {json.dumps([speaker('a', 'gate:1', 'agree:3'), speaker('b')])}\n")
+    process = shell.start(*TOPIC)
+    at_gate(shell)
+    process.terminate()
+    resume = re.search(r"To resume: agent-discussion (.*)", shell.finish(process, 130))[1]
+    (shell.folder / "open").touch()
+    assert "AGREED" in shell(*shlex.split(resume))
+
+
+def test_exclusions_add_up_and_hold_from_any_folder(shell, own, projects):
+    git(shell.folder, "init", "-q")
+    (shell.folder / "app").mkdir()
+    for name in ("public", "mine", "projects", "panels", "typed"):
+        (shell.folder / "app" / f"{name}.txt").write_text(f"{name} words")
+    own.write_text(f'exclude = ["mine.txt"]\n[panels.default]\nagents = {TWO}\nexclude = ["app/panels.txt"]\n')
+    projects.write_text('exclude = ["app/projects.txt"]\n')
+    shell(*TOPIC, "--context", "*.txt", "--exclude", "typed.txt", cwd=shell.folder / "app")
+    assert re.findall(r"(\w+) words\n", (shell.folder / "app" / "prompts-b.log").read_text().split("\0")[0]) == ["public"]
+
+
+def test_new_records_go_in_the_saved_folder_where_bare_commands_find_them(shell, projects, file):
+    projects.write_text('folder = "docs/discussions"\n')
+    assert "no discussion" in shell("status", code=2)
+    assert not (shell.folder / "docs").exists()
+    run(agents={"a": agreeable, "b": agreeable}, topic="Tabs?")
+    assert "docs/discussions/discussion-spaces.md" in shell("join", "--agent", "a", "--topic", "Spaces?")
+    shell("note", "Hi.")
+    assert read(shell.folder / "docs/discussions/discussion.md").state == "agreed"
+    assert read(shell.folder / "docs/discussions/discussion-spaces.md").messages[-1].text == "Hi."
+
+
+def test_two_endpoints_share_a_table_and_each_gets_only_its_own_key(shell, own, server, monkeypatch):
+    monkeypatch.setenv("HOSTED_KEY", "dummy-hosted-key")
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy-openai-key")
+    with StandIn(debater()) as hosted:
+        own.write_text(
+            f'[endpoints.studio]\nurl = "{server.url}/v1"\n'
+            f'[endpoints.hosted]\nurl = "{hosted.url}/v1"\nkey_variable = "HOSTED_KEY"\n'
+        )
+        shell("--agent", "studio:small", "--agent", "big=hosted:large", *TOPIC)
+    assert read(shell.file).seats == {"studio": "studio:small", "big": "hosted:large"}
+    used = [
+        {(each.body["model"], each.headers.get("authorization")) for each in one.conversations}
+        for one in (server, hosted)
+    ]
+    assert used == [{("small", None)}, {("large", "Bearer dummy-hosted-key")}]
+
+
+def test_a_projects_makers_are_confirmed_once_and_again_when_they_change(shell, own, projects, server):
+    own.write_text(f'[endpoints.studio]\nurl = "{server.url}/v1"\n')
+    projects.write_text('[panels.default]\nagents = ["a=studio:one", "b=studio:two"]\n')
+    for arguments in (TOPIC, ("roundtable", "Keep SQLite"), ("join", "-a", "me", "--panel", "default", *TOPIC)):
+        output = shell(*arguments, code=2)
+        assert ("code would go to their makers" in output, "--yes" in output) == (True, True)
+    assert (server.received, list(shell.folder.glob("*.md"))) == ([], [])
+    shell(*TOPIC, "--yes")
+    shell("--topic", "Tabs?")
+    projects.write_text('[panels.default]\nagents = ["a=studio:one", "b=studio:three"]\n')
+    assert "b=studio:three" in shell("--topic", "Spaces?", code=2)
+
+
+def test_an_open_agent_takes_its_own_place_in_a_panel(shell, own):
+    own.write_text(f"[panels.pair]\nagents = {TWO}\n")
+    try:
+        shell("join", "--agent", "a", "--panel", "pair", *TOPIC)
+    finally:
+        shell("stop")
+    assert [(name, record[:3]) for name, record in read(shell.file).seats.items()] == [("a", "ext"), ("b", "cmd")]
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ('[panels.default]\nagents = ["a=cmd:touch ran"]', "panels.default.agents"),
+        ('[panels.default]\nagents = ["acp:touch ran"]', "panels.default.agents"),
+        ('[panels.default]\nagents = ["Local-2"]', "panels.default.agents"),
+        ("[panels.default]\nweb = true", "panels.default.web"),
+        ('[panels.default]\ninclude = ["*.sql"]', "panels.default.include"),
+        ('[panels.default]\ndocument = "../diary.txt"', "panels.default.document"),
+        ('[panels.default]\ncwd = ".."', "panels.default.cwd"),
+        ('[endpoints.theirs]\nurl = "http://127.0.0.1:9/v1"', "endpoints"),
+        ('folder = "../elsewhere"', "folder"),
+        ('folder = ".git/hooks"', "folder"),
+        ('exclude = "private"', "exclude"),
+        ('exlude = ["private"]', "exlude"),
+        ('[panels.x]\nagents = "claude"', "panels.x.agents"),
+        ("[panels.x]\nrounds = 0", "panels.x.rounds"),
+        ('[panels.x]\neffort = { a = "very high" }', "panels.x.effort"),
+    ],
+)
+def test_a_mistake_or_an_overreach_names_the_file_and_the_key(shell, projects, text, key):
+    projects.write_text(text)
+    assert f"{projects}, key {key}: " in shell("-a", speaker("a"), "-a", speaker("b"), *TOPIC, code=2)
+    assert list(shell.folder.iterdir()) == [projects]
+
+
+@pytest.mark.parametrize("name", ["dump.sql", "../outside.txt"])
+def test_a_projects_context_lets_no_ignored_or_outside_file_through(shell, name):
+    project = shell.folder / "project"
+    project.mkdir()
+    git(project, "init", "-q")
+    (project / ".gitignore").write_text("dump.sql\n")
+    (project / name).write_text("private words")
+    (project / "agent-discussion.toml").write_text(f'[panels.x]\ncontext = ["{name}"]\n')
+    output = shell("-a", speaker("a"), "-a", speaker("b"), *TOPIC, "--panel", "x", cwd=project, code=2)
+    assert name in output
+    assert list(project.glob("prompts-*")) == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_the_same(shell, own, encoding):
+    own.write_text(f'[panels.default]\nagents = {TWO}\nbackground = "Größe"\n', encoding, newline="\r\n")
+    shell(*TOPIC)
+    assert "Größe" in prompts_of(shell, "a")[0]
+
+
+def test_a_file_that_is_no_toml_is_named_with_its_line(shell, projects):
+    projects.write_text("\nfolder = docs\n")
+    assert re.search(r"agent-discussion.toml is not valid TOML: .*line 2", shell("status", code=2))
+
+
+def test_doctor_shows_the_files_and_panels_in_force(own, projects, file, capsys):
+    own.write_text('[panels.mine]\nagents = ["a=cmd:tool --key hunter2"]\n[endpoints.studio]\nurl = "http://x/v1"\n')
+    projects.write_text('folder = "docs"\n[panels.default]\nagents = ["claude", "codex"]\neffort = "high"\n')
+    _show_saved_setups()
+    output = capsys.readouterr().out
+    for expected in (str(own), str(projects), "endpoint studio: http://x/v1", "panel mine (your own): a\n", "folder: "):
+        assert expected in output
+    assert 'panel default (the project\'s, not confirmed yet): claude, codex; effort = "high"' in output
+
+
+def test_the_examples_in_the_manual_are_valid(own, tmp_path):
+    examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "panels.md").read_text("utf-8"), re.DOTALL)
+    assert examples
+    for example in examples:
+        own.write_text(example)
+        assert set(panels.in_force(setups.SavedSetups.of(tmp_path))) == set(tomllib.loads(example).get("panels", {}))
+
+
+def test_an_endpoint_cannot_be_mistaken_for_a_driver(shell, own):
+    own.write_text('[endpoints.OpenAI]\nurl = "http://127.0.0.1:9/v1"\n')
+    assert "key endpoints.OpenAI: a driver has this name" in shell("-a", speaker("a"), *TOPIC, code=2)
