@@ -6,7 +6,6 @@ import os
 import shlex
 import signal
 import socket
-import subprocess
 import sys
 import tempfile
 import time
@@ -51,7 +50,9 @@ def until_none_runs(shell):
 def test_one_window_gets_through_a_discussion_and_nothing_is_left_running(shell):
     (shell.folder / "json.py").write_text("raise SystemExit('a module of the project was imported')")
     output = shell(*join(speaker("b", "agree:3")), "--background", "It must be cheap.", "--context", "-", given="piped")
-    assert ("Seated b (cmd) in the background." in output, "You are me in discussion.md, with b." in output) == (True,) * 2
+    assert ("Seated b (cmd) in the background." in output, "You are me in discussion.md, with b." in output) == (
+        True,
+    ) * 2
     output = shell(*printed_command(output), given="My facts.")
     output = shell(*printed_command(output), given="My opening.\n\nProposal: Mine.")
     assert "Plan 2." in output
@@ -64,12 +65,14 @@ def test_one_window_gets_through_a_discussion_and_nothing_is_left_running(shell)
 
 def test_the_same_join_starts_nothing_twice_and_a_further_seat_only_once(shell):
     shell(*join(speaker("b")))
+    until((shell.folder / "prompts-b.log").exists)  # until its program has started, that looks like a second process
     before = background_processes(shell.folder), shell.text()
     assert "b is running already." in shell(*join(speaker("b")))
     until(lambda: background_processes(shell.folder) == before[0])
     assert shell.text() == before[1]
     shell(*join(speaker("b"), speaker("c")))
-    assert (len(background_processes(shell.folder)), read(shell.file).participants) == (2, ("me", "b", "c"))
+    until(lambda: len(background_processes(shell.folder)) == 2)
+    assert read(shell.file).participants == ("me", "b", "c")
 
 
 def test_a_seat_never_takes_the_open_agents_name(shell):

@@ -76,7 +76,9 @@ def test_exclusions_add_up_and_hold_from_any_folder(shell, own, projects):
     own.write_text(f'exclude = ["mine.txt"]\n[panels.default]\nagents = {TWO}\nexclude = ["app/panels.txt"]\n')
     projects.write_text('exclude = ["app/projects.txt"]\n')
     shell(*TOPIC, "--context", "*.txt", "--exclude", "typed.txt", cwd=shell.folder / "app")
-    assert re.findall(r"(\w+) words\n", (shell.folder / "app" / "prompts-b.log").read_text().split("\0")[0]) == ["public"]
+    assert re.findall(r"(\w+) words\n", (shell.folder / "app" / "prompts-b.log").read_text().split("\0")[0]) == [
+        "public"
+    ]
 
 
 def test_new_records_go_in_the_saved_folder_where_bare_commands_find_them(shell, projects, file):

@@ -292,7 +292,9 @@ def test_a_runs_flags_are_recorded_and_reach_the_seats(shell):
     settings = read(shell.file).settings
     assert (settings.text_words, settings.in_turn, settings.efforts) == (90, True, {"a": "low", "b": "high"})
     assert settings.commit == git(shell.folder, "rev-parse", "--short", "HEAD").strip()
-    assert ("+workers = 22" in prompts_of(shell, "b")[0], "It must be cheap." in prompts_of(shell, "b")[0]) == (True,) * 2
+    assert ("+workers = 22" in prompts_of(shell, "b")[0], "It must be cheap." in prompts_of(shell, "b")[0]) == (
+        True,
+    ) * 2
     assert "b ignores --effort, because the cmd driver has no such setting." in output
 
 

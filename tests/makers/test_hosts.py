@@ -15,10 +15,12 @@ import pytest
 
 from agent_discussion import DiscussionFile
 
-from ..conftest import PROGRAM, ROOT
-from . import claude, codex
+from ..conftest import PROGRAM, ROOT, speaker, until
+from ..test_background import background_processes
+from . import codex
 from .conftest import require
-from .debaters import PROPOSAL, TOPIC
+from .debaters import PROPOSAL, TOPIC, debater
+from .standin import Call
 from .world import put
 
 SKILLS = {path.parent.name: path.read_text("utf-8") for path in ROOT.glob("protocol/skills/*/SKILL.md")}
@@ -53,8 +55,8 @@ def shown(world, host, prompt):
 class Model:
     """Follows the skill that its host gave it. Each `yield` is an answer, and gives the request that comes next."""
 
-    def __init__(self, name, topic, first=()):
-        self.name, self.topic, self.first = name, topic, first
+    def __init__(self, name, topic, first=(), seat=None):
+        self.name, self.topic, self.first, self.seat = name, topic, first, seat
         self.results, self.polled, self._steps = [], threading.Event(), None
 
     def __call__(self, conversation):
@@ -68,36 +70,65 @@ class Model:
             yield "I was given no skill."
         for command in (*self.first, "agent-discussion --version"):
             yield from self._run(command)
-        join = re.search(r"^(agent-discussion join .*?) +#", told, re.MULTILINE)[1]
-        join = join.replace("NAME", self.name).replace("PATH", "talk.md")
-        join = join.replace("QUESTION", self.topic) if self.topic else join.partition(" --topic")[0]
+        join = self._join(told)
         code, output = yield from self._run(join)
+        if code == 2 and "inside a sandbox" in output:
+            code, output = yield from self._run(join, asks_for_approval=True)
         while code == 0:
             say = re.search(r"agent-discussion say .*", output)[0]
             code, output = yield from self._run(f"{say} <<'EOF'\n{self._message(output)}\nEOF")
         yield f"Exit {code}: {output}"
 
+    def _join(self, told):
+        with_a_seat, alone = re.findall(r"^(agent-discussion join .*?) +#", told, re.MULTILINE)
+        join = with_a_seat.replace("AGENT", self.seat) if self.seat else alone
+        join = join.replace("QUESTION", self.topic) if self.topic else join.partition(" --topic")[0]
+        return f"{join.replace('NAME', self.name)} --file talk.md"
+
     def _message(self, output):
-        number = int(asked[1]) if (asked := re.search(r"Write Round (\d+)", output)) else 0
+        asked = re.search(r"Write Round (\d+)", output)
+        number = int(asked[1]) if asked else 0
         stance = {3: f"\n\nProposal: {PROPOSAL}", 4: "\n\nAccepts: Round 3"}.get(number, "")
         return f"Point {number} of {self.name}. {AWKWARD}{stance}"
 
-    def _run(self, command):
-        if self.name == "claude":
-            output = yield claude.run(command)
-            code = int(failed[1]) if (failed := re.match(r"Exit code (\d+)", output)) else 0
-        else:
-            # Codex returns before the command ends, by default after ten seconds. This makes it do so at once.
-            call, output, code = codex.script("exec_command", {"cmd": command, "yield_time_ms": 250}), "", None
-            while code is None:
-                result = json.loads((yield call).partition("Output:")[2])
-                output, code = output + result["output"], result.get("exit_code")
-                if code is None:
-                    call = codex.script("write_stdin", {"session_id": result["session_id"]})
-                    if "--wait" in command or (" join " in command and not self.topic):
-                        self.polled.set()
+    def _run(self, command, asks_for_approval=False):
+        in_host = self._run_in_claude if self.name == "claude" else self._run_in_codex
+        code, output = yield from in_host(command, asks_for_approval)
         self.results.append((code, output))
         return code, output
+
+    def _run_in_claude(self, command, asks_for_approval):
+        approval = {"dangerouslyDisableSandbox": True} if asks_for_approval else {}
+        output = yield Call("Bash", {"command": command, **approval})
+        failed = re.match(r"Exit code (\d+)", output)
+        return int(failed[1]) if failed else 0, output
+
+    def _run_in_codex(self, command, asks_for_approval):
+        # Codex returns before the command ends, by default after ten seconds. This makes it do so at once.
+        arguments = {"cmd": command, "yield_time_ms": 250}
+        if asks_for_approval:
+            arguments |= {"sandbox_permissions": "require_escalated", "justification": "Seat another agent?"}
+        call, output = codex.script("exec_command", arguments), ""
+        while True:
+            answer = yield call
+            if "Script error" in answer:
+                return None, answer
+            result = json.loads(answer.partition("Output:")[2])
+            output += result["output"]
+            if result.get("exit_code") is not None:
+                return result["exit_code"], output
+            call = codex.script("write_stdin", {"session_id": result["session_id"]})
+            if "--wait" in command or (" join " in command and not self.topic):
+                self.polled.set()
+
+
+def install(world, use):
+    """Both hosts, our command on their PATH, and the skills."""
+    world.env["PATH"] = f"{Path(PROGRAM).parent}{os.pathsep}{world.env['PATH']}"
+    use(*HOSTS)
+    # Codex runs a login shell, which sets the PATH afresh. `pipx ensurepath` leaves such a line.
+    put(Path(world.env["HOME"], ".profile"), f'export PATH="{world.env["PATH"]}"\n')
+    run(world, "agent-discussion", "install-skills", "--host", "claude", "--host", "codex")
 
 
 def open_window(stack, world, host, prompt):
@@ -115,11 +146,7 @@ def open_window(stack, world, host, prompt):
 
 @pytest.mark.parametrize(("starter", "joiner"), [("claude", "codex"), ("codex", "claude")])
 def test_claude_and_a_sandboxed_codex_follow_the_skill_to_an_agreement(world, use, starter, joiner):
-    world.env["PATH"] = f"{Path(PROGRAM).parent}{os.pathsep}{world.env['PATH']}"
-    use(*HOSTS)
-    # Codex runs a login shell, which sets the PATH afresh. `pipx ensurepath` leaves such a line.
-    put(Path(world.env["HOME"], ".profile"), f'export PATH="{Path(PROGRAM).parent}:$PATH"\n')
-    run(world, "agent-discussion", "install-skills")
+    install(world, use)
     topics = {starter: TOPIC, joiner: None}
     models = {
         "claude": Model("claude", topics["claude"]),
@@ -151,6 +178,116 @@ def test_claude_and_a_sandboxed_codex_follow_the_skill_to_an_agreement(world, us
         assert message.text.startswith(f"Point {message.round or 0} of {message.speaker}. {AWKWARD}")
         heard = models[joiner if message.speaker == starter else starter].results
         assert sum(message.text in output for _, output in heard) == 1
+
+
+@pytest.fixture
+def one_window(world, use):
+    """Call with a host and the maker that it is to seat. The stand-in model then speaks for both."""
+    install(world, use)
+
+    def one_window(host, seat):
+        model, seats_model = Model(host, TOPIC, seat=seat), debater()
+        hosts_wire = {"claude": "wire_anthropic", "codex": "wire_responses"}[host]
+        world.standin.script = lambda each: model(each) if each.wire == hosts_wire else seats_model(each)
+        return model
+
+    yield one_window
+    for pid in background_processes(world.project):
+        os.kill(pid, signal.SIGTERM)
+
+
+def assert_agreed_and_ended(world, report, host, seat):
+    assert report.startswith("Exit 1:") and f"AGREED in Round 4: {PROPOSAL}" in report, report
+    assert DiscussionFile(world.project / "talk.md").read().seats == {host: "external", seat: seat}
+    until(lambda: not background_processes(world.project))
+
+
+def test_claude_seats_codex_from_one_window(world, one_window):
+    model = one_window("claude", "codex")
+    report = run(world, *HOSTS["claude"], given="/agent-discussion Argue this out with codex.")
+    assert_agreed_and_ended(world, report, "claude", "codex")
+    assert [code for code, _ in model.results] == [0, 0, 0, 0, 1]
+
+
+def test_claude_in_its_sandbox_seats_codex_once_the_command_is_let_out(world, one_window):
+    require("bwrap", "socat")
+    sandbox = {"enabled": True, "failIfUnavailable": True, "enableWeakerNestedSandbox": True}
+    put(world.home / ".claude/settings.json", json.dumps({"sandbox": sandbox}))
+    model = one_window("claude", "codex")
+    report = run(world, *HOSTS["claude"], given="/agent-discussion Argue this out with codex.")
+    assert_agreed_and_ended(world, report, "claude", "codex")
+    assert [code for code, _ in model.results] == [0, 2, 0, 0, 0, 1]
+
+
+def codex_with_a_user(world, prompt, decide):
+    """One turn through the app server, which asks its user for each approval as the terminal does. Gives the answer."""
+    argv = ["codex", "app-server", "--config", "sandbox_workspace_write.exclude_slash_tmp=true"]
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    with subprocess.Popen(argv, cwd=world.project, text=True, **pipes) as server:
+
+        def send(**message):
+            print(json.dumps(message), file=server.stdin, flush=True)
+
+        send(id="hello", method="initialize", params={"clientInfo": {"name": "test", "version": "1"}})
+        answer = None
+        for message in map(json.loads, server.stdout):
+            match message:
+                case {"id": "hello"}:
+                    send(method="initialized")
+                    thread = {"cwd": str(world.project), "sandbox": "workspace-write", "approvalPolicy": "on-request"}
+                    send(id="thread", method="thread/start", params=thread)
+                case {"id": "thread"}:
+                    turn = {"threadId": message["result"]["thread"]["id"], "input": [{"type": "text", "text": prompt}]}
+                    send(id="turn", method="turn/start", params=turn)
+                case {"method": "item/commandExecution/requestApproval"}:
+                    send(id=message["id"], result={"decision": decide(message["params"]["command"])})
+                case {"method": "item/completed", "params": {"item": {"type": "agentMessage", "text": text}}}:
+                    answer = text
+                case {"method": "turn/completed"}:
+                    break
+    return answer
+
+
+@pytest.mark.parametrize("decision", ["accept", "decline"])
+def test_codex_seats_claude_through_its_approval_and_not_without(world, one_window, decision):
+    model, asked = one_window("codex", "claude"), []
+    before = world.files()
+
+    def decide(command):
+        asked.append((command, world.files() == before))
+        return decision
+
+    report = codex_with_a_user(world, "$agent-discussion Argue this out with claude.", decide)
+    ((command, nothing_was_written),) = asked
+    assert ("agent-discussion join --agent codex --with claude" in command, nothing_was_written) == (True, True)
+    assert model.results[1][0] == 2
+    if decision == "accept":
+        assert_agreed_and_ended(world, report, "codex", "claude")
+    else:
+        assert (world.files() == before, background_processes(world.project)) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("network", "agent", "code", "expected"),
+    [
+        ("false", speaker("a", "agree:3"), 2, "sockets are forbidden"),
+        ("true", "claude", 2, "home folder is read-only"),
+        ("true", speaker("a", "agree:3"), 0, "AGREED"),
+    ],
+    ids=["no-network", "a-maker", "a-program"],
+)
+def test_a_run_inside_the_sandbox_of_codex_works_or_says_why_not(world, use, network, agent, code, expected):
+    use(*HOSTS)
+    settings = [
+        'sandbox_mode="workspace-write"',
+        "sandbox_workspace_write.exclude_slash_tmp=true",
+        f"sandbox_workspace_write.network_access={network}",
+    ]
+    sandbox = ["codex", "sandbox", *(f"--config={setting}" for setting in settings), "--"]
+    argv = [*sandbox, PROGRAM, "--agent", agent, "--agent", speaker("b"), "--topic", TOPIC]
+    done = subprocess.run(argv, cwd=world.project, input="", capture_output=True, text=True, timeout=120)
+    assert (done.returncode, expected in done.stdout + done.stderr) == (code, True), done.stdout + done.stderr
+    assert (world.project / "discussion.md").exists() == (code == 0)
 
 
 @pytest.mark.parametrize("scope", [(), ("--user",)], ids=["project", "user"])
