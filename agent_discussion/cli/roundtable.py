@@ -13,7 +13,9 @@ from .options import File, Json, Remote, store_for
 @expands_flags
 def roundtable(
     flags: SeatFlags,
-    motion: Annotated[str | None, typer.Argument(help="The decision to test. Leave it out to resume.")] = None,
+    motion: Annotated[
+        str | None, typer.Argument(metavar="[MOTION]", help="The decision to test. Leave it out to resume.")
+    ] = None,
     agent: Annotated[
         list[str] | None, typer.Option("--agent", "-a", metavar="DRIVER[:ARG]", help="Seats are spread over these.")
     ] = None,

@@ -15,7 +15,7 @@ from . import rules
 from .history import CHAIR
 
 _FOR_A_DIFF = (
-    "A roundtable is for decisions and designs, and not for code review. "
+    "Roundtables are for decisions and designs, and not for code review. "
     'To have changes reviewed: agent-discussion --diff --topic "Is this safe to merge?"'
 )
 _DIFF = re.compile(

@@ -38,7 +38,7 @@ def _read_back(question: str, forms: str) -> str:
     """It is worded as routine, so that the speaker does not take it for a hint to change its mind."""
     return (
         f"This is a routine step before your message is posted. {question} "
-        f"Answer with one line and nothing else, with its label in English, exactly as below:\n{forms}"
+        f"Answer with one line and nothing else, with its label in English. It may be written only like this:\n{forms}"
     )
 
 
