@@ -10,13 +10,13 @@ from urllib.parse import quote, unquote
 
 from ..errors import InputError, StorageError
 from ..format.model import MAX_FILE_BYTES
+from ..project.sidecar_folder import FOLDER
 from . import addresses
 from .addresses import Address, Addresses
 from .failures import TimedOut, Unreachable
 from .follower import TOO_LARGE
 from .git import Answer, Git, without_login
 from .retries import Retries
-from .sidecar import FOLDER
 from .waits import Waits
 
 PREFIX = "agent-discussion/"

@@ -1,4 +1,7 @@
-"""The folder beside the file: locks, drafts and rescued text. It can be deleted whenever nothing runs."""
+"""The folder beside the file: locks, drafts and rescued text.
+
+It can be deleted whenever nothing runs. That loses unposted drafts, and any `--context` that was piped in.
+"""
 
 import contextlib
 import os
@@ -9,13 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..format.names import fold
+from ..project import sidecar_folder
 from .failures import explained
 from .waits import Waits
 
 if TYPE_CHECKING:
     from .lock import Lock
-
-FOLDER = ".agent-discussion"
 
 
 def _keep_renewing(locks: "list[Lock]", interval: float) -> None:
@@ -32,20 +34,11 @@ class Sidecar:
 
     def __init__(self, file: Path) -> None:
         self._file = file
-        self.path = file.parent / FOLDER / f"{file.name}.d"
+        self.path = sidecar_folder.path_for(file)
         self._seat_locks: list[Lock] = []
 
     def make(self) -> Path:
-        if not self.path.is_dir():
-            for folder in (self.path.parent, self.path):
-                with contextlib.suppress(FileExistsError):
-                    folder.mkdir()
-                    # Whoever may write beside the file may take its locks, whatever our umask.
-                    folder.chmod(self._file.parent.stat().st_mode & 0o3777)
-            gitignore = self.path.parent / ".gitignore"
-            if not gitignore.exists():
-                gitignore.write_text("*\n")
-        return self.path
+        return sidecar_folder.make_for(self._file)
 
     def hold(self, name: str, waits: Waits) -> Callable[[], None] | None:
         """Lock a seat's name until the function returned is called. None if a running process has it."""

@@ -9,7 +9,7 @@ from .. import table_voice
 # For each kind of message: what every speaker writes, and what it answers when it is asked for its line.
 REPLIES = {
     "statement": (
-        "<think>\nPosition: oppose\n</think>\nThe rota has two people. 当番は二人だけです。\n\nPosition: support (later)",
+        "<think>\nPosition: oppose\n</think>\n当番は二人だけです。\n\nPosition: support (later)",
         "Position: support-with-conditions",
     ),
     "review": ("「当番は二人だけ」は弱い。\n\nBest first:\n1. Statement B\n2. Statement A", "Ranking: B, A"),

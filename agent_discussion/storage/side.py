@@ -1,1 +1,0 @@
-from .failures import explained as explained
