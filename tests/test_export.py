@@ -82,6 +82,14 @@ def test_the_brief_has_the_line_the_text_the_reservations_and_the_questions(shel
     )
 
 
+def test_an_answer_is_exported_with_the_question_that_it_answers(file):
+    discussion = introduced(file, intro="Facts.\nQuestion for user: How many hosts, asks {}?")
+    discussion.note("Three.")
+    d = discussion.read()
+    assert "- b asked: How many hosts, asks b?\n- user (Note): Three." in summary.brief(d)
+    assert "How many hosts, asks a?" in record(d) and all("Open questions" not in each for each in every_export(d))
+
+
 def test_with_no_agreement_the_brief_gives_each_position_with_its_text(shell):
     records.deadlocked(shell.file, text="Keep the file.\n```\nVACUUM\n```")
     brief = shell("export", "--format", "brief")

@@ -1,5 +1,6 @@
 """`export --format diff`, applied by the real git."""
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -10,7 +11,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from agent_discussion import run
 from agent_discussion.project.document import document_from
+from agent_discussion.shell import split as shell_words
 from agent_discussion.views.exports import patch
 
 from . import records
@@ -115,15 +118,43 @@ def test_a_plan_that_is_accepted_as_it_is_gives_a_patch_that_changes_nothing(she
     assert "accepted as it is" in advice and (shell.folder / "plan.md").read_text() == records.PLAN + "\n"
 
 
-def test_a_plan_outside_the_project_is_patched_as_the_command_advises(shell):
-    project = shell.folder / "project"
-    project.mkdir()
-    git(project, "init")
-    records.revised_plan(project / "discussion.md", path="../plans/plan.md")
-    data, advice = exported(project)
-    assert "git apply --unsafe-paths" in advice
-    git(project, "apply", "--unsafe-paths", given=data)
-    assert (shell.folder / "plans" / "plan.md").read_text() == records.AGREED_PLAN + "\n"
+def agree_from(folder, document):
+    """Through a run, so that the path is recorded as a user's would be."""
+
+    def revising(request):
+        if request.kind == "intro":
+            return "Facts."
+        if request.round == 1:
+            return f"Safer.\n\n<proposal>\n{records.AGREED_PLAN}\n</proposal>\n\nProposal: Start small."
+        return "Good.\n\nAccepts: Round 1"
+
+    with contextlib.chdir(folder):
+        run("discussion.md", {"ada": revising, "bo": revising}, topic="Safe?", document=str(document), in_turn=True)
+
+
+@pytest.mark.parametrize(
+    ("place", "advised"),
+    [("project/docs/plan.md", "git apply"), ("project/plan.md", " -C "), ("plan.md", "--unsafe-paths")],
+)
+def test_a_plan_in_any_place_is_patched_from_a_subfolder_as_the_command_advises(tmp_path, place, advised):
+    here, plan = tmp_path / "project" / "docs", tmp_path / place
+    here.mkdir(parents=True)
+    git(here.parent, "init")
+    plan.write_text(records.PLAN)
+    agree_from(here, plan)
+    data, advice = exported(here)
+    command = advice.split("`")[-2] if advice else "git apply"
+    assert advised in command
+    git(here, *shell_words(command)[1:], given=data)
+    assert plan.read_text() == records.AGREED_PLAN
+
+
+@pytest.mark.timeout(10)
+def test_a_document_of_repeated_lines_is_patched_promptly(tmp_path):
+    before, text = b"a\n\n" * 2000 + b"z\n", "b\n" + "a\n\nc\n" * 1500 + "y"
+    (tmp_path / "plan.md").write_bytes(before)
+    git(tmp_path, "apply", given=patch.between(document_from(before, "plan.md"), text))
+    assert (tmp_path / "plan.md").read_text() == text + "\n"
 
 
 def test_a_discussion_with_no_document_says_why_it_has_no_patch(shell):

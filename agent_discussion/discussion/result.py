@@ -54,7 +54,7 @@ def sections(d: Discussion) -> list[Section]:
         Section("What each backer said", last_words(d, backers(d))),
         Section("What those who did not confirm it last said", last_words(d, d.unconfirmed)),
         Section("What those who were dropped last said", last_words(d, d.dropped)),
-        Section("The user's Notes, which bound everyone", _whole(binding_notes(d))),
+        Section("The user's Notes, which bound everyone", binding_notes(d)),
     ]
     return [*texts(d), *(section for section in words if section.items), *loose_ends(d)]
 
@@ -159,8 +159,17 @@ def unresolved(d: Discussion) -> list[Item]:
     return [Item.said_in(last, last.text)] if d.settings.seat(last.speaker) is None and last.text else []
 
 
-def binding_notes(d: Discussion) -> list[Message]:
-    return [message for message in d.messages[: d.ended_after] if message.kind == "note"]
+def binding_notes(d: Discussion) -> list[Item]:
+    """Each Note below the questions that it followed, without which an answer would make no sense."""
+    items: list[Item] = []
+    questions: list[Item] = []
+    for message in d.messages[: d.ended_after]:
+        if message.question:
+            questions.append(Item(f"{message.speaker} asked", message.question))
+        elif message.kind == "note":
+            items += [*questions, Item.said_in(message, message.text)]
+            questions = []
+    return items
 
 
 def argument(message: Message) -> str:

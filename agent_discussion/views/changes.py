@@ -1,14 +1,15 @@
 """What a revision changed, by line and within a line by word. Pure."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
 from .summary import counted
 
-MOST_COMPARISONS = 4_000_000
-"""Of one item with another. Past this, difflib passes over items that are everywhere, such as empty lines."""
+MOST_COMPARISONS = 20_000_000
+"""That difflib could need. Past this, a match must begin at an item that is not repeated, as an empty line is."""
 MOST_WORDS = 1000
 """In a changed passage. A longer one is not compared word by word."""
 
@@ -57,8 +58,10 @@ def between(old: Sequence[object], new: Sequence[object]) -> list[Change]:
     head = next((place for place in range(shorter) if old[place] != new[place]), shorter)
     tail = next((place for place in range(shorter - head) if old[-1 - place] != new[-1 - place]), shorter - head)
     old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
-    is_large = len(old_middle) * len(new_middle) > MOST_COMPARISONS
-    matcher = SequenceMatcher(None, old_middle, new_middle, autojunk=is_large)
+    counts = Counter(new_middle)
+    equal_pairs = sum(counts[item] for item in old_middle)
+    is_costly = equal_pairs * min(len(old_middle), len(new_middle)) > MOST_COMPARISONS
+    matcher = SequenceMatcher(lambda item: is_costly and counts[item] > 1, old_middle, new_middle, autojunk=False)
     return [
         Change(range(head + old_start, head + old_stop), range(head + new_start, head + new_stop))
         for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes()

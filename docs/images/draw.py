@@ -2,7 +2,8 @@
 
     python docs/images/draw.py samples/plan.md --round 4
 
-terminal.png is the real `watch` command, on the file as it stood after that Round. page.png is the top of the page.
+terminal.png is the real `watch` command, on the file as it stood after that Round. page.png is the page, from
+the section that --page-from names.
 """
 
 import argparse
@@ -79,6 +80,7 @@ def main() -> None:
     parser.add_argument("--round", type=int, help="default: the last revision before the end, or else the last but one")
     parser.add_argument("--columns", type=int, default=101)
     parser.add_argument("--rows", type=int, default=40)
+    parser.add_argument("--page-from", choices=["outcome", "change", "positions"], default="outcome")
     parser.add_argument("--page-height", type=int, default=1200, help="in CSS pixels")
     parser.add_argument("--into", type=Path, default=HERE)
     arguments = parser.parse_args()
@@ -96,8 +98,11 @@ def main() -> None:
         tab.set_content(terminal)
         tab.locator("pre").screenshot(path=arguments.into / "terminal.png")
         tab.set_content(page)
-        height = min(arguments.page_height, tab.locator("#transcript").bounding_box()["y"])
-        tab.screenshot(path=arguments.into / "page.png", clip={"x": 0, "y": 0, "width": 840, "height": height})
+        start = "html" if arguments.page_from == "outcome" else f"#{arguments.page_from}"
+        top = max(0, tab.locator(start).bounding_box()["y"] - 20)
+        height = min(arguments.page_height, tab.locator("#transcript").bounding_box()["y"] - top)
+        clip = {"x": 0, "y": top, "width": 840, "height": height}
+        tab.screenshot(path=arguments.into / "page.png", full_page=True, clip=clip)
 
 
 if __name__ == "__main__":

@@ -3,11 +3,13 @@
 import io
 import os
 from collections.abc import Iterator
-from pathlib import PurePosixPath, PureWindowsPath
+from pathlib import Path
 
+from ... import shell
 from ...errors import InputError
 from ...format.model import Discussion, Document
 from ...project.document import bytes_of
+from ...project.repository import project_root
 from .. import changes
 from ..changes import Change
 from . import NothingAgreed, require_agreement
@@ -43,13 +45,15 @@ def how_to_apply(d: Discussion) -> str | None:
     path = d.document.source.path
     if d.agreed_text == d.document.text:
         return f"{path} was accepted as it is, so this patch changes nothing."
-    if PurePosixPath(path).is_absolute() or PureWindowsPath(path).is_absolute() or path.startswith("../"):
-        return f"{path} is outside the project, so this patch needs `git apply --unsafe-paths`."
-    if not os.path.exists(path):
-        return (
-            f"Apply this patch in the folder that holds {path}. Git skips files outside the folder that it is run in."
-        )
-    return None
+    root = project_root(Path.cwd())
+    target = Path(os.path.normpath(root / path))
+    if target.is_relative_to(Path.cwd()):
+        return None
+    # In a subfolder, git passes over any file outside it without a word.
+    command = ["git", "apply"] if root == Path.cwd() else ["git", "-C", str(root), "apply"]
+    if not target.is_relative_to(root):
+        command.append("--unsafe-paths")
+    return f"{path} is outside this folder, so give this patch to `{shell.join(command)}`."
 
 
 def _revised(document: Document, text: str) -> Document:

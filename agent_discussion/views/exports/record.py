@@ -43,7 +43,7 @@ def _discussion(d: Discussion) -> Iterator[str]:
     notes = result.binding_notes(d)
     if notes:
         yield "## Decision Drivers\n\nThe user's Notes, which bound every participant:"
-        yield from (quotation(note.text) for note in notes)
+        yield from _quoted(notes)
     options = _options(d)
     if options:
         yield "## Considered Options\n\n" + "\n".join(f"* {option}" for option in options)
@@ -70,20 +70,26 @@ def _agreement(d: Discussion) -> Iterator[str]:
         sentences.append(f"It was declared by hand. Not confirmed by: {_names(d.unconfirmed)}.")
     yield " ".join(sentences)
     yield from _sections(result.texts(d), d)
-    rationale = [
-        Item.said_in(message, result.argument(message))
-        for message in d.messages
-        if message.kind == "round" and message.round == d.agreed_round and result.argument(message)
-    ]
+    rationale = _rationale(d)
     accepting = [item for item in result.last_words(d, [*backers, *assenters]) if item not in rationale]
     if rationale:
         yield "### Rationale"
         yield from _quoted(rationale)
     if accepting:
-        yield "### Consequences\n\nWhat the others said on accepting it, with their reservations:"
+        yield "### Consequences\n\nWhat its backers said on agreeing, with their reservations:"
         yield from _quoted(accepting)
     if d.unconfirmed:
         yield from _sections([Section("Unconfirmed", result.last_words(d, d.unconfirmed))], d)
+
+
+def _rationale(d: Discussion) -> list[Item]:
+    """The case that came with the agreed proposal. A revision's message is only about its changes."""
+    return [
+        Item.said_in(message, result.argument(message))
+        for message in d.messages
+        if message.kind == "round" and message.round == d.agreed_round
+        if message.revises is None and result.argument(message)
+    ]
 
 
 def _no_agreement(d: Discussion) -> Iterator[str]:
@@ -105,7 +111,7 @@ def _context(d: Discussion) -> Iterator[str]:
         yield f"It follows from the result of {inline(d.settings.follows)}."
     yield quotation(d.background)
     intros = [Item(message.speaker, result.argument(message)) for message in d.messages if message.kind == "intro"]
-    if intros:
+    if intros and not d.document:  # they would describe wordings that are superseded
         yield "The facts, as each participant found them before the argument:"
         yield from _quoted(intros)
 

@@ -67,6 +67,9 @@ def picture(d: Discussion, lettering: Lettering) -> Picture | None:
             lane.append(Cell(column, before.get(fold(name)), mark, positions.get(fold(name))))
     marks = [cell.mark for lane in cells.values() for cell in lane if cell.mark]
     drawn = {mark.backs.number: mark.backs for mark in marks if mark.backs}
+    document = d.backing.get(0) if d.document else None
+    if document:
+        drawn[lettering.of(document).number] = lettering.of(document)
     return Picture(
         bands=_bands(shown, cells),
         drawn=[drawn[number] for number in sorted(drawn)],
