@@ -48,7 +48,7 @@ def save(data: bytes, path: Path, d: Discussion, store: Store, *, force: bool) -
     except OSError as error:
         raise StorageError(f"{path} cannot be written: {error.strerror}. It is left as it was.") from None
     with contextlib.suppress(StorageError):  # a discussion in a read-only folder can still be exported
-        store.side.keep(_receipt_name(hashlib.sha256(data).hexdigest()), _receipt(d, len(d.messages)))
+        store.sidecar.save(_receipt_name(hashlib.sha256(data).hexdigest()), _receipt(d, len(d.messages)))
 
 
 def _refuse_discussion(path: Path) -> None:
@@ -66,7 +66,7 @@ def _may_replace(target: Path, data: bytes, d: Discussion, store: Store) -> bool
         digest = hashlib.file_digest(present, "sha256").hexdigest()
     if digest == hashlib.sha256(data).hexdigest():
         return True
-    receipt = store.side.kept(_receipt_name(digest)) or b""
+    receipt = store.sidecar.load(_receipt_name(digest)) or b""
     count = receipt.partition(b" ")[0]
     return count.isdigit() and receipt == _receipt(d, int(count))
 

@@ -153,7 +153,7 @@ class Editor:
             return ["Your draft is kept for your turn. Ctrl-N goes to a Note."]
         if self._discussion is None:
             return ["Enter twice sends · Ctrl-N for a Note"]
-        keys = "Enter twice sends · Tab picks a stance · Ctrl-O edits a text · Ctrl-N for a Note"
+        keys = "Enter twice sends · Tab picks a stance · Ctrl-O edits a text · Ctrl-N: a Note"
         return [keys] if self._draft.proposed_text is None else [self._draft.text_in_words, keys]
 
     def _placeholder(self) -> str:

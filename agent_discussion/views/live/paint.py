@@ -29,11 +29,16 @@ _OUTCOME_COLOURS = {"agreed": "green", "deadlocked": "red", "closed": "yellow", 
 _CHANGE_STYLES = {"same": "dim", "gap": "dim", "removed": "red", "added": "green"}
 
 
-def _clipped(text: str, most_lines: int = MOST_LINES, most_characters: int = MOST_CHARACTERS) -> str:
+def _beginning(text: str, most_lines: int, most_characters: int) -> tuple[str, str]:
+    """As much as is shown, and a remark about the rest if there is any."""
     shown = "\n".join(text[:most_characters].split("\n")[:most_lines])
     if shown == text:
-        return text
-    return f"{shown}\n\n… and {len(text) - len(shown):,} more characters, which are in the file."
+        return text, ""
+    return shown, f"… and {len(text) - len(shown):,} more characters, which are in the file."
+
+
+def _clipped(text: str) -> str:
+    return "\n\n".join(filter(None, _beginning(text, MOST_LINES, MOST_CHARACTERS)))
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -146,7 +151,8 @@ class Painter:
         return self.line(("╟─ ", colour), plain(caption, f"bold {colour}"))
 
     def _text(self, text: str, d: Discussion, margin: Text, most_lines: int = MOST_TEXT_LINES) -> list[str]:
-        return self.lines(Prose(markup.parse_proposed(_clipped(text, most_lines, MOST_TEXT_CHARACTERS), d)), margin)
+        shown, remark = _beginning(text, most_lines, MOST_TEXT_CHARACTERS)
+        return self.lines(Prose(markup.parse_proposed(shown, d)), margin) + self.lines(Text(remark, "dim"), margin)
 
     def _changes(self, rows: Sequence[changes.Row], margin: Text) -> list[str]:
         lines: list[str] = []
