@@ -76,6 +76,8 @@ def test_joining_on_the_topic_of_a_finished_discussion_starts_a_new_one(shell):
     for name, code in (("x", 0), ("y", 4)):
         shell("join", "--agent", name, "--topic", "Which queue?", "--timeout", "0", code=code)
     assert read(shell.folder / "discussion-which-queue.md").participants == ("x", "y")
+    shell.start("-a", speaker("z"), "--topic", "Which queue?")
+    until(lambda: "z" in read(shell.folder / "discussion-which-queue.md").participants)
 
 
 def test_the_library_chooses_as_the_commands_do(file):

@@ -252,3 +252,16 @@ def test_a_wait_for_the_lock_ends_at_the_timeout(shell, arguments):
         assert "time ran out" in shell(*arguments, "--timeout", "0", code=4)
     finally:
         lock.release()
+
+
+def test_seen_can_be_the_number_of_messages_that_wait_gave_even_if_some_were_held_back(file):
+    discussion = DiscussionFile(file)
+    for name in "ab":
+        discussion.join(name, "Which queue?")
+    discussion.say("a", "Facts.")
+    discussion.note("Be cheap.")
+    seen = len(discussion.wait("b").messages)
+    discussion.note("Be quick.")
+    with pytest.raises(Refused, match="A Note was added"):
+        discussion.say("b", "Facts.", seen=seen)
+    assert said(discussion.say("b", "Facts.", seen=len(discussion.wait("b").messages)))[-1] == "b Intro"

@@ -122,7 +122,7 @@ class BackgroundSeats:
         statuses = self.statuses(d)  # again, as a seat says why just before it lets go
         reasons = dict.fromkeys(statuses[name].why_it_stopped for name in stopped if name in statuses)
         lines = [f"Not running any more: {', '.join(stopped)}.", *reasons]
-        lines.append("To start again from where it stopped, run your `join` command again, exactly as before.")
+        lines.append("To carry on from where it stopped, put right any cause and run your `join` command again.")
         if len(d.participants) > 2:
             lines.append(f"To go on without a seat, first: {command(self._store, 'drop', 'NAME')}")
         lines.append(f"To give up: {command(self._store, 'stop')}")

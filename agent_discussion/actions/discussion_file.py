@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from ..discussion import ending, order, result, rules, sight
+from ..discussion import ending, open_agent, order, result, rules, sight
 from ..discussion.snapshot import Snapshot
 from ..errors import DiscussionError, InputError, Refused, SeatError
 from ..format import names
@@ -43,6 +43,14 @@ class NameTaken(Refused):
         self.name, self.free = name, free
 
 
+class _Shown(NamedTuple):
+    """What `wait` last gave one name, which may have had some messages held back."""
+
+    messages: int
+    seen: int
+    """How far down the file that was."""
+
+
 class DiscussionFile:
     """One discussion, and each command as a method. Keep it between calls, and only new bytes are parsed.
 
@@ -62,7 +70,7 @@ class DiscussionFile:
             self._store = file
         elif file is not None:
             self._store = choose_store(file, remote, notice=notice)
-        self._seen_for_opening: dict[str, int] = {}
+        self._shown: dict[str, _Shown] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -108,9 +116,9 @@ class DiscussionFile:
     def wait(self, name: str, *, timeout: float | None = None) -> Discussion:
         """Block until it is `name`'s turn, it is dropped, or the discussion is over, and give what `name` may see."""
         d = self.await_turn(name, timeout=timeout)
-        if sight.writes_opening(d, name):
-            self._seen_for_opening[names.fold(name)] = sight.messages_seen(d, name)
-        return sight.seen_by(d, name).plain
+        view = sight.seen_by(d, name)
+        self._shown[names.fold(name)] = _Shown(len(view.messages), open_agent.seen_count(d, name))
+        return view.plain
 
     def await_turn(self, name: str, *, timeout: float | None = None) -> Snapshot:
         """`wait`, for the package's own use: it holds nothing back."""
@@ -135,15 +143,13 @@ class DiscussionFile:
         seen: int | None = None,
     ) -> Discussion:
         """Post `name`'s turn. Saying the same again, after a reply was lost, posts nothing."""
-        key = names.fold(names.checked(name))
-        if seen is None and key in self._seen_for_opening and not self._note_came_after(self._seen_for_opening[key]):
-            seen = self._seen_for_opening[key]
+        seen = self._seen_in_the_file(names.checked(name), seen)
         saying = Saying(name, text, propose, accept, deadlock, proposed_text, seen, self._masks)
         background = BackgroundSeats(self.store, name)
         if background.statuses(self._started()):
             background.give_sign_of_life()
         d = self.store.append(saying.decide)
-        self._seen_for_opening.pop(key, None)
+        self._shown.pop(names.fold(name), None)
         if saying.was_masked:
             self._notice("A secret in the message was masked.")
         return d.plain
@@ -191,8 +197,15 @@ class DiscussionFile:
             self._notice("A secret in the Note was masked.")
         return masked
 
-    def _note_came_after(self, seen: int) -> bool:
-        return any(index >= seen for index in self._started().note_indexes)
+    def _seen_in_the_file(self, name: str, seen: int | None) -> int | None:
+        """A caller counts the messages that `wait` gave it, and the rules count those of the file."""
+        shown = self._shown.get(names.fold(name))
+        if shown is None:
+            return seen
+        if seen is not None:
+            return shown.seen if seen == shown.messages else seen
+        d = self._started()
+        return shown.seen if sight.writes_opening(d, name) and shown.seen == sight.messages_seen(d, name) else None
 
     def _require_participant(self, name: str) -> None:
         d = self._started()

@@ -94,9 +94,7 @@ def follow(store: Store, *, as_json: bool) -> int:
 
 def watched(options: Options, view: View) -> Options:
     """The options, with this view as the one who is told and asked."""
-    return options.model_copy(
-        update={"on_event": view, "ask": view.ask, "wait_for_answers": getattr(view, "wait_for_answers", None)}
-    )
+    return options.model_copy(update={"on_event": view, "ask": view.ask, "wait_for_answers": view.wait_for_answers})
 
 
 def person() -> Person | None:

@@ -40,9 +40,10 @@ def join(
         try:
             d = discussion.join(agent, topic, timeout=deadline.left, with_seats=with_seats or (), **flags.given())
         except NameTaken as taken:
+            seats = [word for seat in with_seats or () for word in ("--with", seat)]
             raise Refused(
                 f"{taken}\nIf that was you, carry on: {command(discussion.store, 'wait', '--agent', agent)}\n"
-                f"If not, join as another: {command(discussion.store, 'join', '--agent', taken.free)}"
+                f"If not, join as another: {command(discussion.store, 'join', '--agent', taken.free, *seats)}"
             ) from None
         except StillWaiting as waiting:
             if topic or with_seats or flags.given():

@@ -6,7 +6,7 @@ import typer
 
 from ..actions.discussion_file import DiscussionFile
 from ..discussion import result
-from ..runner.advice import command
+from ..runner.advice import command, ways_after_reopening
 from ..views.plain import write
 from .options import File, Remote
 from .streams import notice_unread_input, tell
@@ -60,4 +60,5 @@ def reopen(
     with DiscussionFile(file, remote=remote, notice=tell) as discussion:
         d = discussion.reopen(text, rounds=rounds)
         write(f"Reopened, up to Round {d.limit}. {result.waiting_for(d)}")
-        write(f"To run its seats: {command(discussion.store)}")
+        for way in ways_after_reopening(discussion.store):
+            write(way)

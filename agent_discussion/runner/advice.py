@@ -3,6 +3,7 @@
 from .. import shell
 from ..discussion import order
 from ..format import names
+from ..format.model import EXTERNAL
 from ..format.names import NEXT
 from ..storage import Store
 
@@ -60,3 +61,15 @@ def ways_after_the_end(store: Store, *follow_up_flags: str) -> list[str]:
 def way_to_reopen(store: Store) -> str:
     purpose = "void the decision and argue on" if store.read().state == "agreed" else "argue on"
     return f"To {purpose}: {command(store, 'reopen', 'A NOTE')}"
+
+
+def ways_after_reopening(store: Store) -> list[str]:
+    """Whoever took part has left by now, and must be brought back."""
+    d = store.read()
+    ways = []
+    if any(record != EXTERNAL for record in d.seats.values()):
+        ways.append(f"To run its seats: {command(store)}")
+    for name in d.participants:
+        if d.settings.seat(name) == EXTERNAL:
+            ways.append(f"For {name} to carry on: {command(store, 'wait', '--agent', name)}")
+    return ways

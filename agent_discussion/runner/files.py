@@ -6,6 +6,7 @@ running discussion is meant, or else the latest.
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
@@ -17,6 +18,7 @@ from ..discussion.parser import snapshot_of
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError, NotADiscussion
 from ..format.model import MAX_FILE_BYTES
+from ..project.decoding import NotText, text_of
 from ..storage import DEFAULT_FILE, ROUNDTABLE_FILE, Store, open_store, remote_files
 from .inputs import checked_topic
 from .setups import SavedSetups
@@ -51,13 +53,17 @@ def choose_store(
 
     One who `writes` is never left to a guess between two running discussions. One who `joins` would sooner wait for
     the default file to appear than be given a finished one. `afresh` passes over a finished discussion of `topic`.
-    `timeout` limits each wait for a lock or a remote.
+    `timeout` limits the waits for a lock or a remote.
     """
+    began = time.monotonic()
+
+    def time_left() -> float | None:
+        return None if timeout is None else timeout - (time.monotonic() - began)
 
     def opened(path: str | Path) -> Store:
         store = open_store(path, remote)
         store.notice = notice
-        store.limit_waits(timeout)
+        store.limit_waits(time_left())
         return store
 
     if file is not None:
@@ -74,11 +80,11 @@ def choose_store(
         paths = [path for folder in folders for path in _markdown_files(folder)]
     else:  # a guess must never publish a discussion that was kept to this machine
         _make_folder(default.parent)
-        paths = [default.with_name(name) for name in remote_files(remote, default.parent, timeout)]
+        paths = [default.with_name(name) for name in remote_files(remote, default.parent, time_left(), notice)]
     # The default file needs no reading if there is no other.
     found = [] if paths == [default] else _find(paths, default, kinds, opened if remote else None)
     is_running = any(not each.discussion.over for each in found)
-    if found and (is_running or not joins):
+    if found and (is_running or not joins or default.exists()):
         return opened(_most_likely(found, default, writes, notice))
     if joins:
         _make_folder(default.parent)
@@ -109,10 +115,23 @@ def discussion_in(path: Path) -> Snapshot | None:
     except NotADiscussion:
         return None
     except InputError as error:
+        if _is_another_text(data):
+            return None
         raise InputError(f"{path} {error}") from None
     if is_too_large:
         raise InputError(f"{path} is a discussion of more than {MAX_FILE_BYTES >> 20} MiB.")
     return d if d.topic else None
+
+
+def _is_another_text(data: bytes) -> bool:
+    """The parser refuses UTF-16 unread, and that may be someone's own document."""
+    try:
+        snapshot_of(text_of(data).encode(errors="replace"))
+    except NotADiscussion:
+        return True
+    except (NotText, InputError):
+        return False
+    return False
 
 
 def _make_folder(folder: Path) -> None:
@@ -125,19 +144,21 @@ def _make_folder(folder: Path) -> None:
 def _store_for_topic(
     default: Path, topic: str, opened: Callable[[Path], Store], afresh: bool, notice: Callable[[str], object]
 ) -> Store:
-    """A topic is never mixed into another's file."""
-    paths = _paths_for_topic(default, topic)
-    while True:
-        path = next(paths)
-        store = opened(path)
-        d = store.read()
-        is_free = not d.topic or d.is_unstarted
-        if is_free or (rules.same_topic(d, topic) and not (afresh and d.over)):
+    """A topic is never mixed into another's file. Its running discussion goes before a finished one."""
+    finished = None
+    for path in _paths_for_topic(default, topic):
+        with opened(path) as store:
+            d = store.read()
+        if not d.topic or d.is_unstarted:
+            path = finished if finished and not afresh else path
             break
-        store.close()
+        if rules.same_topic(d, topic):
+            if not d.over:
+                break
+            finished = path
     if path != default:
-        notice(f"{default} holds another discussion, so this uses {store.name}.")
-    return store
+        notice(f"{default} holds another discussion, so this uses {path}.")
+    return opened(path)
 
 
 def _paths_for_topic(default: Path, topic: str) -> Iterator[Path]:
