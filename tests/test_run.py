@@ -300,8 +300,8 @@ def test_a_runs_flags_are_recorded_and_reach_the_seats(shell):
 
 def test_a_run_says_which_limit_would_allow_openings(shell):
     agents = [word for name in "abcd" for word in ("-a", f"{name}=human")]
-    assert "--rounds 16 would" in shell(*agents, *TOPIC, code=130)
-    assert "--rounds" not in shell(*agents[:6], *TOPIC, "--file", "three.md", code=130).replace("To resume", "")
+    assert "--rounds 16 would" in shell(*agents, *TOPIC, code=5)
+    assert "--rounds" not in shell(*agents[:6], *TOPIC, "--file", "three.md", code=5)
 
 
 def voter(name, vote):
@@ -353,7 +353,7 @@ def test_a_follow_up_seats_those_on_record_and_needs_a_result(shell):
     shell.file.unlink()
     typed = "Facts.\n\nFacts.\n\nProposal: X.\n\nAccepts: Round 1\n\nAccepts: Round 1\n"
     shell("-a", "ada=human", "-a", "bo=human", *IN_TURN, given=typed)
-    stopped = shell("follow-up", "Next?", "--background", "Be brief.", "--in-turn", code=130)
+    stopped = shell("follow-up", "Next?", "--background", "Be brief.", "--in-turn", code=5)
     shell(*shlex.split(re.search(r"To resume: agent-discussion (.*)", stopped)[1]), given=typed)
     d = read(shell.folder / "discussion-next.md")
     assert (d.seats, d.background.startswith("Be brief.")) == ({"ada": "human", "bo": "human"}, True)
