@@ -71,9 +71,9 @@ def delta(finish=None, **delta):
 @pytest.mark.parametrize("driver", APIS)
 def test_each_api_is_reached_with_its_usual_variables(server, driver):
     shown = []
-    assert ask_once(chat(driver), "Well?", shown.append) == Reply(
-        "Hello.", INPUT_TOKENS, OUTPUT_TOKENS, model="some-model"
-    )
+    reply = ask_once(chat(driver), "Well?", shown.append)
+    assert (reply.text, reply.input_tokens, reply.output_tokens) == ("Hello.", INPUT_TOKENS, OUTPUT_TOKENS)
+    assert reply.model == "some-model"
     assert shown == ["Hel", "lo."]
     [asked] = server.conversations
     assert (asked.said("user"), asked.body["model"]) == (["Well?"], "some-model")
@@ -108,7 +108,7 @@ def test_a_failure_gives_the_makers_words_and_says_whether_to_try_again(server, 
 
 def test_an_empty_reply_is_passed_on_to_be_sent_back_and_is_still_billed(server):
     server.script = lambda _: ""
-    assert ask_once(chat()) == Reply("", INPUT_TOKENS, OUTPUT_TOKENS, model="some-model")
+    assert ask_once(chat()) == Reply("", INPUT_TOKENS, OUTPUT_TOKENS, model="some-model", cached_input_tokens=0)
 
 
 def wait_asked_by(server, header):

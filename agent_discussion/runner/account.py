@@ -12,7 +12,7 @@ from ..format.settings import Settings
 from ..storage import Store
 
 # The original skill's agents look for the marker in the last ten lines.
-_MOST_LINES_BELOW_MARKER = 6
+_MOST_LINES_BELOW_MARKER = 8
 
 
 class Balance(NamedTuple):
@@ -63,7 +63,7 @@ class Account:
         if d.is_unstarted:  # a roundtable's file begins after the chair's first call, with `to_record`
             return ""
         lines = rules.record(d, self.to_record())
-        marker_is_far = d.file_end.lines - d.file_end.marker_line >= _MOST_LINES_BELOW_MARKER
-        if lines and (d.over or marker_is_far or order.by_hand(d)):
+        below_marker = d.file_end.lines - d.file_end.marker_line + (d.file_end.gap + lines).count("\n")
+        if lines and (d.over or below_marker > _MOST_LINES_BELOW_MARKER or order.by_hand(d)):
             return lines + rules.marker(d)
         return lines
