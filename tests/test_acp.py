@@ -3,20 +3,19 @@
 import asyncio
 import json
 import os
-import shlex
 import sys
 from pathlib import Path
 
 import pytest
 
-from agent_discussion import drivers
+from agent_discussion import drivers, shell
 from agent_discussion.drivers.acp import settings
 from agent_discussion.drivers.base import Setup
 from agent_discussion.errors import InputError, SeatError
 
 from .makers.seats import ask_once, say
 
-AGENT = shlex.join([sys.executable, str(Path(__file__).with_name("acp_agent.py"))])
+AGENT = shell.join([sys.executable, str(Path(__file__).with_name("acp_agent.py"))])
 
 
 @pytest.fixture
@@ -188,7 +187,7 @@ def test_a_version_that_is_too_old_is_neither_offered_nor_used(project, agy):
 def test_an_agent_that_waits_in_silence_is_given_up(project, monkeypatch):
     monkeypatch.setattr("agent_discussion.drivers.acp.driver._SECONDS_TO_START", 0.5)
     with pytest.raises(SeatError, match="waiting for you to log in"):
-        ask_once(agent(project, shlex.join([sys.executable, "-c", "import sys; sys.stdin.read()"])))
+        ask_once(agent(project, shell.join([sys.executable, "-c", "import sys; sys.stdin.read()"])))
 
 
 def test_cached_and_thinking_tokens_are_counted(project):
@@ -285,7 +284,7 @@ def test_an_unfinished_reply_is_an_error(project, monkeypatch, ending, words, pa
 
 def test_a_program_that_is_no_agent_is_not_tried_again(project):
     with pytest.raises(SeatError, match="Unknown option") as failure:
-        ask_once(agent(project, shlex.join([sys.executable, "-c", "raise SystemExit('Unknown option')"])))
+        ask_once(agent(project, shell.join([sys.executable, "-c", "raise SystemExit('Unknown option')"])))
     assert not failure.value.passing
 
 

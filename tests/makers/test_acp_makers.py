@@ -152,7 +152,7 @@ def test_an_effort_reaches_the_model_and_an_unknown_one_is_refused(name, world, 
     assert len(world.standin.conversations) == 1
 
 
-@pytest.mark.parametrize("name", ["gemini", "opencode", "qwen"])
+@pytest.mark.parametrize("name", ["gemini", "opencode"])
 def test_a_model_with_no_effort_setting_says_so(name, world):
     notices = []
     ask_once(seat(name, world, effort="low", notice=notices.append))
@@ -176,11 +176,13 @@ def test_a_seat_leaves_no_history(name, world):
         ("gemini", ".gemini/settings.json", {"security": {"auth": {"selectedType": "vertex-ai"}}}, "selectedType"),
         ("opencode", "opencode.json", {"model": "amazon-bedrock/theirs"}, "--agent opencode:MODEL"),
         ("opencode", "opencode.json", {"provider": {"own": {"options": {"baseURL": "http://gateway"}}}}, "baseURL"),
+        ("gemini", ".gemini/.env", "GOOGLE_GENAI_USE_VERTEXAI=true", "GOOGLE_GENAI_USE_VERTEXAI"),
+        ("qwen", ".qwen/.env", "OPENAI_BASE_URL=http://gateway", "OPENAI_BASE_URL"),
         ("qwen", ".qwen/settings.json", {"modelProviders": {"openai": [{"id": "theirs"}]}}, "modelProviders"),
     ],
 )
 def test_a_projects_own_model_or_provider_is_not_silently_dropped(name, world, file, settings, words):
-    put(world.project / file, json.dumps(settings))
+    put(world.project / file, settings if isinstance(settings, str) else json.dumps(settings))
     with pytest.raises(SeatError, match=words):
         ask_once(seat(name, world))
     assert file in drivers.load(name).probe(world.project).cause
@@ -192,6 +194,17 @@ def test_gemini_does_not_answer_with_a_newer_model_than_the_named_one(name, worl
     with pytest.raises(SeatError, match=r"does not offer the model gemini-3\.5-flash.*gemini-3\.8-flash"):
         ask_once(seat(name, world, "gemini-3.5-flash"))
     assert world.standin.received == []
+
+
+@pytest.mark.parametrize("name", ["gemini"])
+def test_gemini_uses_vertex_when_a_variable_says_so_and_not_a_personal_key(name, world):
+    put(world.home / ".gemini/settings.json", json.dumps({"model": {"name": "gemini-2.5-pro"}}))
+    os.environ["GOOGLE_VERTEX_BASE_URL"] = os.environ.pop("GOOGLE_GEMINI_BASE_URL")
+    os.environ.update(GOOGLE_GENAI_USE_VERTEXAI="true", GOOGLE_API_KEY="dummy-vertex-key")
+    notices = []
+    ask_once(seat(name, world, notice=notices.append))
+    assert "/publishers/google/" in world.standin.conversations[-1].path
+    assert notices == ["gemini uses gemini-2.5-pro, through your Google Cloud project."]
 
 
 @pytest.mark.parametrize("name", ["gemini"])
@@ -234,7 +247,8 @@ def test_qwen_keeps_the_users_effort_and_sends_no_unknown_model_to_its_default_s
     )
     put(world.home / ".qwen/.env", "OPENAI_API_KEY=dummy-qwen-key")
     ask_once(seat(name, world))
-    assert world.standin.conversations[-1].body["reasoning_effort"] == "high"
+    ask_once(seat(name, world, effort="low"))
+    assert [each.body["reasoning_effort"] for each in world.standin.conversations] == ["high", "low"]
     with pytest.raises(SeatError, match=r"does not offer the model gpt-55.*gpt-5\.5"):
         ask_once(seat(name, world, "gpt-55"))
 

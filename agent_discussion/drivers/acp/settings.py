@@ -1,11 +1,14 @@
 """Reading the makers' own settings files, which are JSON with comments."""
 
 import json
+import os
 import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from dotenv import dotenv_values
 
 from ...errors import SeatError
 from ..process.startup import SelfReporting
@@ -47,6 +50,18 @@ def read(path: Path) -> Settings:
         return {}
     except (OSError, ValueError) as error:
         raise SeatError(f"{path} could not be read: {error}. Mend it, or move it away.") from None
+
+
+def variables_with(dotenv: Path) -> Settings:
+    """Our variables, and those that a program adds from a .env file."""
+    return {**_read_dotenv(dotenv), **os.environ}
+
+
+def _read_dotenv(path: Path) -> Settings:
+    try:
+        return dict(dotenv_values(path, interpolate=False, encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise SeatError(f"{path} could not be read: {error}. Save it as UTF-8, or move it away.") from None
 
 
 def value_at(settings: Any, *keys: str) -> Any:
@@ -102,7 +117,9 @@ class ProjectSettings:
     def __init__(self, driver: SelfReporting, *names: str) -> None:
         self._driver = driver
         folders = dict.fromkeys((driver.setup.cwd.resolve(), driver.setup.gate.root))
-        self._files = {folder / name: read(folder / name) for folder in folders for name in names}
+        self._files: dict[Path, Settings] = {}
+        for path in (folder / name for folder in folders for name in names):
+            self._files[path] = _read_dotenv(path) if path.name == ".env" else read(path)
 
     def require_model(self, model: str | None, *keys: str) -> None:
         """A model that is named on the command line wins."""

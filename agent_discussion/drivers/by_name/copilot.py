@@ -65,13 +65,13 @@ def _stored_login(users: Settings) -> dict[str, str]:
 class Copilot(AcpDriver):
     """A seat on GitHub Copilot CLI, with a GitHub login or the user's own provider."""
 
-    # Before this version, an organisation's managed settings did not bind an ACP session.
+    # 1.0.92 runs two tries at a reply together, and does not record how a reply ended.
     facts = Facts(
         "copilot",
         Kind.MAKER,
         program="copilot",
         install="npm install -g @github/copilot",
-        least_version="1.0.88",
+        least_version="1.0.102",
         rank=4,
     )
     login_fix = "Run `copilot login`."

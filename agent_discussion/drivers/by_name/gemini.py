@@ -9,8 +9,6 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from dotenv import dotenv_values
-
 from ...errors import SeatError
 from .. import mcp
 from ..acp import settings
@@ -30,6 +28,7 @@ from ..process.startup import at_host
 _LOGIN_METHOD = ("security", "auth", "selectedType")
 _GOOGLE_LOGIN = "oauth-personal"
 _CODE_ASSIST_LOGINS = (_GOOGLE_LOGIN, "compute-default-credentials", "cloud-shell")
+_LOGIN_VARIABLES = {"GOOGLE_GENAI_USE_GCA": _GOOGLE_LOGIN, "GOOGLE_GENAI_USE_VERTEXAI": "vertex-ai"}
 _LOGIN_FILES = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json", "installation_id")
 _SIGN_IN_PROMPT = "Please visit the following URL to authorize"
 _USERS_SECTIONS = ("model", "modelConfigs", "privacy", "billing", "telemetry", "advanced")
@@ -72,6 +71,18 @@ def _users_dotenv() -> Path:
     return own if own.is_file() else _users_home() / ".env"
 
 
+def _login_method() -> str | None:
+    """As an ACP agent it ignores the variables that choose one, and would use any API key in place of Vertex AI."""
+    selected = settings.text_at(_users_settings(), *_LOGIN_METHOD)
+    if selected:
+        return selected
+    variables = settings.variables_with(_users_dotenv())
+    for name, method in _LOGIN_VARIABLES.items():
+        if variables.get(name) == "true":
+            return method
+    return None
+
+
 def _policy(allowed_tools: list[str]) -> str:
     rules = [("*", "deny", 998), *((tool, "allow", 999) for tool in allowed_tools)]
     return "\n".join(
@@ -91,12 +102,13 @@ def _thinking_overrides(users: Settings, effort: str) -> Settings:
 class Gemini(AcpDriver):
     """A seat on Gemini CLI."""
 
+    # 0.61 reports no usage and no end of a message.
     facts = Facts(
         "gemini",
         Kind.MAKER,
         program="gemini",
         install="npm install -g @google/gemini-cli",
-        least_version="0.58.0",
+        least_version="0.72.0",
         rank=3,
     )
     login_fix = "Run `gemini`, and choose a key or a login with /auth."
@@ -105,15 +117,18 @@ class Gemini(AcpDriver):
 
     def account(self) -> Account:
         users = _users_settings()
-        variables = {**dotenv_values(_users_dotenv(), interpolate=False), **os.environ}
+        variables = settings.variables_with(_users_dotenv())
         if variables.get("GEMINI_RESTRICTED_MODE") == "true":
             raise self.unusable("it does not start our tools with GEMINI_RESTRICTED_MODE set", "Unset it.")
         model = self.setup.argument or variables.get("GEMINI_MODEL") or settings.text_at(users, "model", "name")
-        project = settings.ProjectSettings(self, ".gemini/settings.json")
+        project = settings.ProjectSettings(self, ".gemini/settings.json", ".gemini/.env")
         project.require_model(model, "model", "name")
+        project.require_model(model, "GEMINI_MODEL")
         project.require_same(users, *_LOGIN_METHOD)
+        for name in (*_LOGIN_VARIABLES, "GOOGLE_CLOUD_PROJECT", "GOOGLE_GEMINI_BASE_URL"):
+            project.require_same(variables, name)
 
-        method = settings.text_at(users, *_LOGIN_METHOD)
+        method = _login_method()
         if method == _GOOGLE_LOGIN:
             # Google ended this login for individuals, and not for organisations. Only Google can tell which it is.
             return Account(None, model, "your Google account")
@@ -154,7 +169,7 @@ class Gemini(AcpDriver):
         ]
         # Recording would hide a Code Assist login from gemini itself, which then skips its administrator's controls.
         self._responses = None
-        if settings.text_at(users, *_LOGIN_METHOD) not in _CODE_ASSIST_LOGINS:
+        if _login_method() not in _CODE_ASSIST_LOGINS:
             self._responses = JsonLog(self.private / "responses.jsonl")
             argv.append(f"--record-responses={self._responses.path}")
         env = {
@@ -166,10 +181,11 @@ class Gemini(AcpDriver):
         return Launch(argv, env, files)
 
     def _settings(self, users: Settings, own_tools: list[str]) -> Settings:
-        login = {"security": {"auth": settings.value_at(users, "security", "auth") or {}}}
-        whole = settings.merged(
-            settings.only(users, _USERS_SECTIONS), login, _SEAT_SETTINGS, {"tools": {"core": own_tools}}
-        )
+        login = settings.value_at(users, "security", "auth") or {}
+        if _login_method():
+            login["selectedType"] = _login_method()
+        theirs = settings.only(users, _USERS_SECTIONS) | {"security": {"auth": login}}
+        whole = settings.merged(theirs, _SEAT_SETTINGS, {"tools": {"core": own_tools}})
         if self.setup.effort:
             whole = settings.merged(whole, _thinking_overrides(users, self.setup.effort))
         return whole

@@ -6,13 +6,11 @@ import json
 import os
 from pathlib import Path
 
-from dotenv import dotenv_values
-
 from ...errors import SeatError
 from .. import mcp
 from ..acp import settings
 from ..acp.driver import Account, AcpDriver, Launch
-from ..acp.selectors import MODEL
+from ..acp.selectors import EFFORT, MODEL
 from ..acp.server import Servers
 from ..acp.settings import Settings
 from ..acp.turn import Dialect, Turn, broken_stream, require_whole
@@ -40,6 +38,7 @@ _SEAT_SETTINGS = {
 }
 _LOGIN_METHOD = ("security", "auth", "selectedType")
 _SERVER = ("security", "auth", "baseUrl")
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")
 _SECONDS_FOR_TOOLS = 60
 
 
@@ -59,7 +58,7 @@ class Qwen(AcpDriver):
         Kind.MAKER,
         program="qwen",
         install="npm install -g @qwen-code/qwen-code",
-        least_version="0.23.0",
+        least_version="0.24.0",
         rank=6,
     )
     login_fix = "Run `qwen`, and choose a provider with /auth."
@@ -70,13 +69,15 @@ class Qwen(AcpDriver):
 
     def account(self) -> Account:
         users = _users_settings()
-        variables = {**dotenv_values(_users_home() / ".env", interpolate=False), **os.environ}
+        variables = settings.variables_with(_users_home() / ".env")
         method = settings.text_at(users, *_LOGIN_METHOD)
         if method == "qwen-oauth" or (not method and variables.get("QWEN_OAUTH")):
             raise self.not_logged_in("Qwen's own login ended on 15 April 2026")
         model = self.setup.argument or settings.text_at(users, "model", "name") or variables.get("OPENAI_MODEL")
-        project = settings.ProjectSettings(self, ".qwen/settings.json")
+        project = settings.ProjectSettings(self, ".qwen/settings.json", ".qwen/.env")
         project.require_model(model, "model", "name")
+        project.require_model(model, "OPENAI_MODEL")
+        project.require_same(variables, "OPENAI_BASE_URL")
         for keys in (_LOGIN_METHOD, _SERVER, ("modelProviders",)):
             project.require_same(users, *keys)
 
@@ -107,10 +108,22 @@ class Qwen(AcpDriver):
         files = {
             trusted_folders: json.dumps({str(self.private): "TRUST_FOLDER"}),
             servers_file: json.dumps({"mcpServers": servers}),
-            self.empty / ".qwen/settings.json": json.dumps(_SEAT_SETTINGS),
+            self.empty / ".qwen/settings.json": json.dumps(self._settings()),
             self.private / ".env": "",  # ends its search upwards, short of one that anyone left in the temporary folder
         }
         return Launch(argv, env, files)
+
+    def _settings(self) -> Settings:
+        if self.setup.effort in _EFFORTS:
+            return settings.merged(_SEAT_SETTINGS, {"model": {"reasoningEffort": self.setup.effort}})
+        return _SEAT_SETTINGS
+
+    async def apply_effort(self) -> None:
+        """A session has a selector only for a model of the user's providers. For any other, the settings do it."""
+        if EFFORT in self.selectors:
+            await super().apply_effort()
+        elif self.setup.effort and self.setup.effort not in _EFFORTS:
+            raise self.no_such_effort(_EFFORTS)
 
     async def confirm_model(self, session: Json) -> str | None:
         model = settings.text_at(await self._status(), "modelName")

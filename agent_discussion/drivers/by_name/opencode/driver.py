@@ -39,7 +39,7 @@ class OpenCode(AcpDriver):
         Kind.MAKER,
         program="opencode",
         install="npm install -g opencode-ai",
-        least_version="1.18.26",
+        least_version="1.18.33",
         rank=5,
     )
     login_fix = "Run `opencode auth login`."
