@@ -186,13 +186,16 @@ def test_a_new_local_discussion_does_not_replace_the_remote_one(shell, clones):
     assert "private" not in stored_in(shell.folder / "hub.git")
 
 
-def test_ctrl_c_works_while_the_remote_is_away(shell, clones):
+@pytest.mark.parametrize(
+    ("file", "last_words"), [(["--file", "discussion.md"], "To resume"), ([], "")], ids=["named", "being chosen"]
+)
+def test_ctrl_c_works_while_the_remote_is_away(shell, clones, file, last_words):
     at(clones[0]).join("a", "Which?")
     (shell.folder / "hub.git").rename(shell.folder / "away.git")
-    process = shell.start("-a", speaker("b"), "--remote", "origin", cwd=clones[0])
+    process = shell.start("-a", speaker("b"), *file, "--remote", "origin", cwd=clones[0])
     assert "Trying again" in process.stdout.readline()
     process.send_signal(signal.SIGINT)
-    assert "To resume" in shell.finish(process, 130)
+    assert last_words in shell.finish(process, 130)
 
 
 def test_seats_that_write_side_by_side_from_four_processes_each_post_once(shell, clones):

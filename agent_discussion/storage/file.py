@@ -53,7 +53,7 @@ class Store:
         self.path = Path(os.path.realpath(os.path.expanduser(path)))  # every spelling of a file must meet at one lock
         if not self.path.parent.is_dir():
             raise InputError(f"The folder of {path} does not exist. Create it, or name another --file.")
-        self.sidecar = self.side = Sidecar(self.path)
+        self.sidecar = Sidecar(self.path)
         self.notice: Callable[[str], object] = lambda _: None
         self._follower = Follower(self.path, self.name, self.sidecar, lambda text: self.notice(text))
         self._waits = Waits(self.name)

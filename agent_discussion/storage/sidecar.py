@@ -86,6 +86,3 @@ class Sidecar:
     def discard(self, label: str) -> None:
         with contextlib.suppress(OSError):
             (self.path / label).unlink()
-
-    keep = save
-    kept = load
