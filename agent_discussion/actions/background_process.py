@@ -42,7 +42,7 @@ class _Process:
         with ExitStack() as held:
             try:
                 await self._enter_and_take_part(held)
-                self._stop("The discussion ended, or its seat was dropped.")
+                self._stop("It left when the discussion was over.")
             except DiscussionError as error:
                 self._stop(str(error), error.exit_code)
             except asyncio.CancelledError:

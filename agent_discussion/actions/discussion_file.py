@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from ..discussion import ending, open_agent, order, result, rules, sight
 from ..discussion.snapshot import Snapshot
@@ -17,13 +17,14 @@ from ..format import names
 from ..format.model import EXTERNAL, Discussion
 from ..format.names import NEXT
 from ..format.writer import now
-from ..project.masks import Masks
 from ..runner.advice import command, silence_report
 from ..runner.files import ANY_KIND, choose_store
 from ..runner.inputs import check_rounds, checked_topic
 from ..storage import Store, TimedOut
 from .background import BackgroundSeats
-from .saying import Saying
+
+if TYPE_CHECKING:  # `status` and `wait` start sooner without the masks
+    from ..project.masks import Masks
 
 _LOOK_EVERY = 2.0
 """Seconds between two looks at what the file does not tell: whether the background seats still run."""
@@ -143,6 +144,8 @@ class DiscussionFile:
         seen: int | None = None,
     ) -> Discussion:
         """Post `name`'s turn. Saying the same again, after a reply was lost, posts nothing."""
+        from .saying import Saying
+
         seen = self._seen_in_the_file(names.checked(name), seen)
         saying = Saying(name, text, propose, accept, deadlock, proposed_text, seen, self._masks)
         background = BackgroundSeats(self.store, name)
@@ -187,7 +190,9 @@ class DiscussionFile:
         return self.store.append(decide).plain
 
     @cached_property
-    def _masks(self) -> Masks:
+    def _masks(self) -> "Masks":
+        from ..project.masks import Masks
+
         return Masks.of(Path.cwd())
 
     def _masked_note(self, text: str) -> str:

@@ -21,7 +21,6 @@ from ..format.model import MAX_FILE_BYTES
 from ..project.decoding import NotText, text_of
 from ..storage import DEFAULT_FILE, ROUNDTABLE_FILE, Store, open_store, remote_files
 from .inputs import checked_topic
-from .setups import SavedSetups
 
 ANY_KIND = ("discussion", "roundtable")
 _DEFAULT_NAMES = {"discussion": DEFAULT_FILE, "roundtable": ROUNDTABLE_FILE}
@@ -93,6 +92,8 @@ def choose_store(
 
 def record_folders() -> list[Path]:
     """The folders that hold the project's discussions. New ones go in the last."""
+    from .setups import SavedSetups  # a command with --file starts sooner without it
+
     here = Path()
     saved = SavedSetups.of(here).folder
     if saved is None or saved == here.resolve():

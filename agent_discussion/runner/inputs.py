@@ -5,7 +5,6 @@ from pathlib import Path
 from ..errors import InputError
 from ..format.escape import one_line
 from ..format.settings import MAX_ROUNDS
-from ..project.masks import Masks
 
 MAX_TOPIC = 4000
 
@@ -14,6 +13,8 @@ def checked_topic(topic: str | None) -> str | None:
     """The topic as it will stand in the file: on one line, with any secret masked."""
     if topic is None:
         return None
+    from ..project.masks import Masks
+
     if not topic.strip():
         raise InputError("The topic is empty. Give the question to decide.")
     if len(topic) > MAX_TOPIC:
