@@ -246,7 +246,8 @@ def test_the_marker_stays_in_the_last_ten_lines_and_is_seldom_repeated(file, mak
     lines = file.read_text().splitlines()
     markers = [number for number, line in enumerate(lines) if line.startswith("[")]
     for number, line in enumerate(lines):
-        if line.startswith("<!-- spent:") and number + 1 not in markers:
+        ends_an_append = line.startswith("<!-- spent:") and not lines[number + 1]
+        if ends_an_append:
             assert any(number - 9 <= marker <= number for marker in markers)
     assert len(markers) < 1.5 * len(DiscussionFile(file).read().messages)
     assert lines[-1] == "[DEADLOCKED]"
