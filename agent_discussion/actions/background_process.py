@@ -58,9 +58,10 @@ class _Process:
         asked = run.Run(store, seats.parse(job.agents), job.topic, options, open_agent=job.open_agent)
         await asked.settle()
         shared = Shared(store, asked.options)
-        named = self._named(asked, shared)
+        named = self._named(asked)
         shared.options = run.for_the_names_taken(asked.options, asked.wanted, named)
-        claimed = [seat for seat in named if self._claim(seat, shared, held)]
+        staying = run.without_the_dropped(named, store.read(), shared.notice)
+        claimed = [seat for seat in staying if self._claim(seat, shared, held)]
         group = await run.enter(shared, claimed, job.topic, job.open_agent)
         store.limit_waits(None)
         self._claimed = claimed
@@ -75,13 +76,12 @@ class _Process:
         if claimed:
             await together([take_part()], [self._end_when_the_agent_is_silent()])
 
-    def _named(self, asked: run.Run, shared: Shared) -> list[Seat]:
-        d = shared.store.read()
-        named = seats.named_beside(self._job.open_agent, asked.wanted, d)
+    def _named(self, asked: run.Run) -> list[Seat]:
+        named = seats.named_beside(self._job.open_agent, asked.wanted, asked.store.read())
         for seat in named:
             if seat.driver == "human":
                 raise InputError(f"A person cannot be a background seat. {seat.name} can join from a terminal.")
-        return run.without_the_dropped(named, d, shared.notice)
+        return named
 
     def _claim(self, seat: Seat, shared: Shared, held: ExitStack) -> bool:
         """False if it is running already, here or in a terminal."""

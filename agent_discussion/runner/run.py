@@ -84,7 +84,7 @@ class Run:
         if options.follows and topic:
             follow_up.followed(options.follows)
         store = choose_store(file, remote, topic=topic, joins=bool(wanted), afresh=brings_input, notice=notice)
-        if store.read().over and brings_input:
+        if brings_input and store.read().over:
             raise InputError(
                 f"{store.name} is over, so nobody would read this. Give a --topic, and a new --file or none."
             )
