@@ -161,9 +161,11 @@ class Copilot(AcpDriver):
 
     async def check_reply(self, reply: Reply, turn: Turn) -> Reply:
         """At the token limit it asks the model to go on, twice, and then ends the turn as if all were well."""
-        calls = [
-            event["data"]["usage"] for event in self._events.new_records() if event["type"] == "session.usage_record"
-        ]
+        calls = []
+        for event in self._events.new_records():
+            match event:
+                case {"type": "session.usage_record", "data": {"usage": dict(call)}}:
+                    calls.append(call)
         if not calls:
             return reply
         if "finishReason" in calls[-1]:
