@@ -192,12 +192,19 @@ def test_an_exclusion_holds_in_another_copy_of_the_project_that_shares_the_file(
     assert_kept_back(run.resumed(other), "app/hr/pay.md")
 
 
-@pytest.mark.parametrize("spelling", ["..\\docs\\private.md", "{docs}/private.md", "{docs}\\p*e.md", "private.md"])
+@pytest.mark.parametrize(
+    "spelling", ["..\\docs\\private.md", "{docs}/private.md", "{docs}\\p*e.md", "private.md", "**/docs/p*e.md"]
+)
 def test_a_file_outside_the_project_can_be_excluded_by_its_path(project, tmp_path, spelling):
     docs = put(tmp_path / "docs", ["private.md", "public.md"])
     run = Run(project, context=[str(docs)], exclude=[spelling.format(docs=docs)])
     assert run.given == run.resumed(project, context=[str(docs)]).given == ["../docs/public.md"]
     assert "matches no file" not in run.told
+
+
+def test_a_pattern_for_any_depth_does_not_count_the_folders_above_the_project(project):
+    put(project, ["a.md"])
+    assert Run(project, context=["a.md"], exclude=[f"**/{project.parent.name}/**/*.md"]).given == ["a.md"]
 
 
 def test_the_discussion_and_every_discussions_drafts_stay_hidden(project):

@@ -14,7 +14,8 @@ _MATCH_SECONDS = 2.0
 
 
 class Pattern(NamedTuple):
-    """A `glob` below a `path` that exists. With no glob it is that path, and with no path a name at any depth."""
+    """A `glob` below a `path` that exists. With no glob it is that path. With no path it holds at any depth, in the
+    project or outside it: it is a name, or it starts with `**/`."""
 
     path: Path | None
     glob: str
@@ -38,6 +39,8 @@ def as_in_gitignore(text: str, origin: Path) -> list[Pattern]:
         meanings.append(Pattern(None, name))
         if _exists(origin / text):
             meanings.append(located(text, origin))
+    elif name.startswith("**/"):
+        meanings.append(Pattern(None, name))
     elif spelled.startswith("/"):
         meanings += _from_origin_or_root(spelled, origin)
     else:
@@ -132,21 +135,25 @@ class Matcher:
     """Tells whether any of some patterns names a path, or a folder above it.
 
     Paths are absolute, with forward slashes, and are strings because a search asks about every file of a project.
-    A name at any depth does not count in `top` or the folders above it.
+    A pattern that holds at any depth does not count in `top` or the folders above it.
     """
 
     def __init__(self, patterns: Iterable[Pattern], top: Path) -> None:
-        names = []
+        names, globs_anywhere = [], []
         globs_below = defaultdict[str, list[str]](list)
         self._whole_paths = set()
         for path, glob in patterns:
-            if path is None:
+            if path is None and "/" in glob:
+                globs_anywhere.append(glob)
+            elif path is None:
                 names.append(glob)
             elif glob:
                 globs_below[_folded(path.as_posix()).rstrip("/") + "/"].append(glob)
             else:
                 self._whole_paths.add(_folded(path.as_posix()))
         self._names = Globs(names)
+        self._globs_anywhere = Globs(globs_anywhere) if globs_anywhere else None
+        self._top_prefix = top.as_posix().rstrip("/") + "/"
         self._globs_below = {prefix: Globs(globs) for prefix, globs in globs_below.items()}
         self._top_and_above = {folder.as_posix() for folder in (top, *top.parents)}
         self._folders: dict[str, bool] = {"": False}
@@ -157,10 +164,15 @@ class Matcher:
             self._folders[folder] = self.match(folder)
         if self._folders[folder]:
             return True
-        if self._names.match(name) and path not in self._top_and_above:
+        if self._matches_at_any_depth(path, name) and path not in self._top_and_above:
             return True
         folded = _folded(path)
         for prefix, globs in self._globs_below.items():
             if folded.startswith(prefix) and globs.match(folded.removeprefix(prefix)):
                 return True
         return folded in self._whole_paths
+
+    def _matches_at_any_depth(self, path: str, name: str) -> bool:
+        if self._globs_anywhere and self._globs_anywhere.match(path.removeprefix(self._top_prefix).lstrip("/")):
+            return True
+        return self._names.match(name)
