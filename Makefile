@@ -7,7 +7,7 @@ UV := .tools/uv/bin/uv
 SYNC := $(UV) sync --quiet --locked --inexact --python $(PYTHON)
 BIN := .venv/bin
 
-.PHONY: demo test lint test-makers bench fuzz
+.PHONY: demo test lint test-makers test-windows bench fuzz
 
 $(UV):
 	$(PYTHON) -m venv .tools/uv
@@ -28,15 +28,23 @@ lint: $(UV)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 
 test-makers: $(UV)
 	$(SYNC) --all-extras
 	tests/makers/install
 	REQUIRE_MAKERS=1 tests/makers/isolated $(BIN)/pytest -n 2 tests/makers
 
+test-windows: $(UV)
+	tests/windows/install
+	tests/windows/wine python -m pytest -p no:cacheprovider --timeout 120 $$(grep '^[^#]' tests/windows/portable.txt)
+
 bench: $(UV)
 	$(SYNC) --all-extras --group peers
 	tests/makers/install
+	$(BIN)/python benchmarks/steps.py
+	$(BIN)/python benchmarks/revisions.py
+	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/turns.py
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/commands.py
