@@ -16,7 +16,7 @@ from .conftest import ROOT, speaker
 from .makers.debaters import debater
 from .makers.standin import StandIn
 from .scripts import agreeable
-from .test_run import at_gate, git, prompts_of
+from .test_run import at_gate, git, prompts_of, repository_with_a_change
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="moves the user's folders by XDG variables")
 TOPIC = ("--topic", "Which queue?")
@@ -66,6 +66,16 @@ def test_the_command_that_resumes_names_the_default_panel(shell, own):
     resume = re.search(r"To resume: agent-discussion (.*)", shell.finish(process, 130))[1]
     (shell.folder / "open").touch()
     assert "AGREED" in shell(*shlex.split(resume))
+
+
+def test_a_panel_that_reviews_changes_never_gives_an_earlier_reviews_outcome(shell, own):
+    repository_with_a_change(shell.folder)
+    own.write_text(f"[panels.default]\nagents = {TWO}\ndiff = true\n")
+    shell(*TOPIC)
+    (shell.folder / "app.py").write_text("workers = 333\n")
+    assert "uses discussion-which-queue.md" in shell(*TOPIC)
+    assert "+workers = 333" in prompts_of(shell, "a")[-1]
+    assert "AGREED" in shell()
 
 
 def test_exclusions_add_up_and_hold_from_any_folder(shell, own, projects):

@@ -55,6 +55,13 @@ async def choose_seats(
     return wanted, options
 
 
+def brings_input(options: Options, *, default_serves: bool) -> bool:
+    """Whether the run, or its panel, brings changes, a document or an earlier result for the seats to read."""
+    panel = _panel_meant(SavedSetups.of(options.project_folder), options.panel, default_serves=default_serves)
+    combined = options.over(panel.options) if panel else options
+    return any(given is not None for given in (combined.diff, combined.document, combined.follows))
+
+
 async def with_drivers(wanted: list[Seat], d: Snapshot, options: Options, person: Person | None) -> list[Seat]:
     """Check each seat before anything is asked or written. A person may choose a driver for one that has none."""
     checked = []

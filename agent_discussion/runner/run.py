@@ -80,7 +80,7 @@ class Run:
         notice: Callable[[str], object],
     ) -> "Run":
         # Today's changes, document or earlier result must never be answered with the outcome for another day's.
-        brings_input = any(given is not None for given in (options.diff, options.document, options.follows))
+        brings_input = choosing.brings_input(options, default_serves=bool(topic) and not wanted)
         if options.follows and topic:
             follow_up.followed(options.follows)
         store = choose_store(file, remote, topic=topic, joins=bool(wanted), afresh=brings_input, notice=notice)
