@@ -195,7 +195,9 @@ def test_ctrl_c_works_while_the_remote_is_away(shell, clones, file, last_words):
     process = shell.start("-a", speaker("b"), *file, "--remote", "origin", cwd=clones[0])
     assert "Trying again" in process.stdout.readline()
     process.send_signal(signal.SIGINT)
+    interrupted_at = time.monotonic()
     assert last_words in shell.finish(process, 130)
+    assert time.monotonic() - interrupted_at < PATIENCE / 2
 
 
 def test_seats_that_write_side_by_side_from_four_processes_each_post_once(shell, clones):
