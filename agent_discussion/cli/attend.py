@@ -172,6 +172,7 @@ def _until_signalled(work: Coroutine[Any, Any, T], store: Store) -> T:
             store.read()  # it may wait for a remote, which inside the loop would hold the signals up
         except BaseException:
             work.close()
+            store.close()  # or the next look at it would wait for that remote all over again
             raise
         return asyncio.run(guarded())
     except (asyncio.CancelledError, EOFError, KeyboardInterrupt):
