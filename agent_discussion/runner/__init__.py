@@ -1,7 +1,12 @@
 """Runs seats: the participants whose models this package calls.
 
-`run` starts, joins or resumes a discussion with the `seats` and `options` that it is given. Each seat then goes round
-the `loop`: wait, draft, post. `drafting` turns the discussion into a request and the reply into a draft, and its
-`speaker` makes the calls, with retries, repairs and read-backs. The seats of a run talk only through the file, which
-`live_file` follows for them. `shared` holds what they have in common, such as the `budget`.
+Before the first call, `run` settles what the user asked for. `options` validates it, `files` chooses the file, and
+`choosing` picks the `seats`, perhaps from saved `setups` and `panels`. `joining` writes all that into the file.
+
+Each seat then goes round the `loop`: wait, draft, post. `drafting` turns the discussion into a request and the reply
+into a draft, and its `speaker` makes the calls, with retries, repairs and read-backs. `questions` holds the seats back
+while the user answers. Seats talk only through the file, which `live_file` follows for them.
+
+`shared` holds what the seats of a run have in common, such as the `budget`. That keeps an `account` in the file, and
+works from each seat's `usage`, list `prices` and a `forecast` of the next call.
 """
