@@ -12,7 +12,6 @@ killed.
 - `guard.py` is the guard's program. `guard_link.py` starts it and gives it orders.
 """
 
-from ....shell import split as split_command
 from .endings import AFTER_A_PAUSE, BY_CLOSING_INPUT, BY_SIGTERM, Ending
 from .guard_link import private_folder
 from .one_shot import ask, version_of
@@ -26,6 +25,5 @@ __all__ = [
     "Ending",
     "ask",
     "private_folder",
-    "split_command",
     "version_of",
 ]
