@@ -22,13 +22,13 @@ needs_signals = pytest.mark.skipif(ON_WINDOWS, reason="Windows has no SIGTERM")
 # It starts its arguments as a child, and ends that when its own input closes.
 PARENT = """
 import asyncio, os, sys
-from agent_discussion.drivers.process.child import AFTER_A_PAUSE, BY_CLOSING_INPUT, Child, private_folder
+from agent_discussion.drivers.process.child import AFTER_A_PAUSE, BY_CLOSING_INPUT, Child, guard_link, private_folder
 
 async def main():
     ending = AFTER_A_PAUSE if "saves-if-left-alone" in sys.argv else BY_CLOSING_INPUT
     with private_folder() as folder:
         child = await Child.start(sys.argv[1:], folder, os.environ, ending)
-        print(os.getpid(), flush=True)
+        print(os.getpid(), guard_link.running_guard().pid, flush=True)
         await asyncio.to_thread(sys.stdin.read)
         await child.end()
 
@@ -59,7 +59,7 @@ def wait_until_nothing_is_left(traces):
 def test_a_program_saves_its_login_after_we_have_gone_and_then_nothing_is_left(tmp_path, way, killed):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-c", PARENT, *program(way, tmp_path)], **pipes) as parent:
-        parent_pid = int(parent.stdout.readline())
+        parent_pid, _ = map(int, parent.stdout.readline().split())
         pids = pids_in(tmp_path)
         (tmp_path / "renewing").touch()
         if killed:
@@ -68,6 +68,17 @@ def test_a_program_saves_its_login_after_we_have_gone_and_then_nothing_is_left(t
     assert not has_gone(pids[0]), "we waited for it, or killed it at once"
     wait_until_nothing_is_left(tmp_path)
     assert (tmp_path / "saved").exists() == (way != "stubborn")
+
+
+@pytest.mark.skipif(not ON_WINDOWS, reason="only a job object outlasts both")
+def test_on_windows_children_end_even_if_we_and_the_guard_are_both_killed(tmp_path):
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", PARENT, *program("stubborn", tmp_path)], **pipes) as parent:
+        parent_pid, guard_pid = map(int, parent.stdout.readline().split())
+        pids = pids_in(tmp_path)
+        for pid in (guard_pid, parent_pid):
+            os.kill(pid, signal.SIGTERM)
+    until(lambda: all(has_gone(pid) for pid in pids), 30)
 
 
 @needs_signals

@@ -160,7 +160,7 @@ def with_a_document(shell):
 def test_an_agent_revises_a_text_by_editing_the_copy_that_it_is_offered(shell, encoding, line_end):
     discussion = with_a_document(shell)
     output = shell("wait", "--agent", "a")
-    copy = shell.folder / re.search(r"--text (\S+)", output)[1]
+    copy = shell.folder / re.search(r'--text "?([^\s"]+)', output)[1]
     assert (copy.read_text(), copy.is_relative_to(shell.folder / ".agent-discussion")) == (PLAN, True)
     revised = PLAN.replace("2. Turn", "2. Back up.\n3. Turn")
     copy.write_text(revised, encoding, newline=line_end)

@@ -143,3 +143,20 @@ def test_say_names_the_key_that_ends_input_on_windows(shell):
     before = [sys.executable, "-c", source]
     say = shell.start("say", "--agent", "a", before=before, creationflags=subprocess.CREATE_NO_WINDOW)
     assert "Ctrl-Z" in say.stdout.readline()
+
+
+def test_an_open_agent_brings_a_seat_that_outlives_the_command(shell):
+    shell("join", "--agent", "a", "--with", speaker("b"), *TOPIC)
+    shell("say", "--agent", "a", "Facts.")
+    until(lambda: "**b (Intro):**" in shell.text())
+    shell("stop")
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"], ids=["LF", "CRLF"])
+def test_a_patch_keeps_the_documents_line_ends(shell, line_end):
+    (shell.folder / "plan.md").write_text("Step one.\nStep two.\n", newline=line_end)
+    edit = '<edit round="0">\n<old>two</old>\n<new>three</new>\n</edit>'
+    reviser = saying(shell, "a", f"Better.\n\n{edit}\n\nProposal: Three.")
+    shell("--agent", reviser, "--agent", speaker("b", "agree:2"), "--in-turn", "--document", "plan.md", *TOPIC)
+    patch = subprocess.check_output([PROGRAM, "export", "--format", "diff"], cwd=shell.folder)
+    assert patch.endswith(f"@@\n Step one.{line_end}-Step two.{line_end}+Step three.{line_end}".encode())
