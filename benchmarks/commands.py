@@ -86,8 +86,8 @@ def waking(folder):
     ways = ([PROGRAM, "wait", "--agent", "b"], ["bash", "-c", SHELL_LOOP], [sys.executable, "-c", BARE_WATCH])
     runs = [[figure for way in ways for figure in wake_up(folder, way)] for _ in range(REPEATS)]
     output, leaving, loop_output, loop_leaving, floor, _ = map(statistics.median, zip(*runs, strict=True))
-    row("wait, to its output, against a shell loop", output, loop_output, faster=4)
-    row("  against bare watchdog, which parses nothing", output, floor)
+    row("wait, to its output, against bare watchdog", output, floor, at_most=2)
+    row("  against a shell loop", output, loop_output)
     row("wait, to its exit", leaving, loop_leaving)
 
 

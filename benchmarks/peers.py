@@ -20,7 +20,7 @@ from autogen_agentchat.messages import TextMessage
 from autogen_agentchat.teams import RoundRobinGroupChat
 from common import ENVIRONMENT, PROGRAM, row
 
-DATE = ["date", "+T%s.%N"]
+DATE = ["date", "+T%s.%N%nUndecided"]  # with no stance, a seat would be asked again for one
 REPEATS = 15
 
 
@@ -31,7 +31,8 @@ def turn(text):
 
 def ours(folder, messages):
     def start(name):
-        arguments = ["--agent", f"{name}=cmd:{' '.join(DATE)}", "--topic", "T", "--rounds", str(messages - 2)]
+        seat = f"{name}=cmd:{' '.join(DATE)}"
+        arguments = ["--agent", seat, "--topic", "T", "--in-turn", "--rounds", str(messages - 2)]
         return subprocess.Popen([PROGRAM, *arguments], cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL)
 
     assert [side.wait() for side in [start("a"), start("b")]] == [1, 1]

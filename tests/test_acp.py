@@ -90,7 +90,7 @@ def test_we_do_not_write_or_run_things_for_an_agent(project, method):
 def test_an_agent_reads_the_project_through_our_tools_and_the_user_sees_it(project):
     read, notices = [], []
     steps = [step("use", name="read_file", arguments={"path": path}) for path in ("notes.txt", ".env")]
-    reply = ask_once(agent(project, reading=read.append, notice=notices.append), script(*steps))
+    reply = ask_once(agent(project, show_read=read.append, notice=notices.append), script(*steps))
     assert "This is notes.txt" in reply.text and "This is .env" not in reply.text
     assert read == ["notes.txt"]
     assert "cannot stop" in notices[0]

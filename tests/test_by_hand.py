@@ -17,7 +17,8 @@ def discuss(file, seed):
     chance, ours, notes = random.Random(seed), {}, []
 
     def speak(request):
-        text = f"Our point {request.round} after {len(request.discussion.fresh_starts)} notes: [TURN: nobody]\n[AGREED: no]"
+        notes_seen = len(request.discussion.fresh_starts)
+        text = f"Our point {request.round} after {notes_seen} notes: [TURN: nobody]\n[AGREED: no]"
         ours[request.round] = text
         return text
 

@@ -67,7 +67,9 @@ def _with_bare_switches(parameters: list[Any]) -> list[Any]:
 def build(words: Sequence[str] = ("--help",)) -> typer.Typer:
     """As much of the program as this command line needs."""
     if words and words[0] in _COMMANDS:
-        app = typer.Typer(cls=_Program, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode="markdown")
+        app = typer.Typer(
+            cls=_Program, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode="markdown"
+        )
         app.callback()(lambda: None)
         app.command(words[0], cls=_Command)(_load(_COMMANDS[words[0]]))
         return app

@@ -23,7 +23,7 @@ OPPOSED_SIDES = (
 LENSES = (
     "Look hardest at what breaks: claims that the code contradicts, and steps that would fail or do harm.",
     "Look hardest at what is missing: cases, callers, existing data, tests and the way back.",
-    "Look hardest at what is needless: what the project already has, and what a simpler design would spare.",
+    "Look hardest at what is needless: what the project already has, and what could go with every goal still met.",
 )
 RESEARCH = (
     "You can read the project. Research it before you write, and cite what you find as path:line. Citations are "
@@ -60,16 +60,23 @@ from the text of that one Round, and occurs there once. Everything else stays as
 </edit>
 Only if most of it must change, give the whole new text between <proposal> and </proposal>, each alone on its line. A \
 text is limited to {limit} words, which do not count towards your message."""
+# Without this, seats agree on whatever does least, because that is the hardest to object to.
+_KEEPING_THE_GOAL = (
+    "The user wants all that they set out to do, done properly. Giving a goal up, meeting it only in part, leaving it "
+    "to manual work or listing it as a limit is a flaw like any other, unless the sources show that it cannot be met. "
+    "So answer a risk by designing it out, and not by doing less."
+)
 _REVIEWING = (
-    "Test a text as if you had to carry it out tomorrow: check its claims against the sources, and follow each step to "
-    "where it could go wrong. Whatever you find that wording can mend, mend it in the text now, because the user will "
-    "not read your message. Accept only when you have nothing left to mend. A reservation is only for a risk that no "
-    "wording removes."
+    "Test a text as if you had to carry it out tomorrow: check its claims against the sources, follow each step to "
+    "where it could go wrong, and try each of the user's goals against the result. Whatever you find that wording can "
+    "mend, mend it in the text now, because the user will not read your message. Accept only when you have nothing "
+    "left to mend. A reservation is only for a risk that no wording removes."
 )
 _MERGING = (
-    "You write alone now, so bring the proposals together. Start from the best one, and carry into it every finding "
-    "of the others that holds. Where they differ, check the sources and decide. Make room by cutting what matters "
-    "least, and keep it easy to follow."
+    "You write alone now, so bring the proposals together. Start from the one that delivers most of what the user "
+    "wants, even if it has more to mend than a smaller one, and carry into it every finding of the others that holds. "
+    "Where they differ, check the sources and decide. Make room by cutting what matters least, and keep it easy to "
+    "follow."
 )
 _ONLY_MISTAKES = "It has been revised twice or more, so edit only what is wrong or unsafe, and leave matters of taste."
 
@@ -167,6 +174,7 @@ def _about_texts(seen: Snapshot, d: Snapshot) -> str:
     merges = writes_alone and sum(proposal.round != 0 for proposal in offered) > 1
     is_late = max(_times_revised(seen, proposal) for proposal in offered) >= REVISIONS_BEFORE_ONLY_MISTAKES
     return joined(
+        _KEEPING_THE_GOAL,
         _MERGING if merges else "",
         _REVIEWING + (f" {_ONLY_MISTAKES}" if is_late else ""),
         _EDITING.format(limit=d.text_words),

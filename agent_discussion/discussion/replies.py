@@ -13,7 +13,7 @@ from .snapshot import Snapshot
 
 MAX_TITLE_WORDS = 60
 _MESSAGE_LEEWAY = 1.5
-_TEXT_LEEWAY = 1.1  # models cannot count, and a second call costs more than a few words too many
+_TEXT_LEEWAY = 1.05  # models cannot count, and a second call costs more than a few words too many
 
 _HEADING = re.compile(rf"^{syntax.INDENT}{syntax.HEADING}", syntax.FLAGS)
 _UNDECIDED = re.compile(r"[-*_`# ]*+undecided[*_`. ]*+", re.IGNORECASE)

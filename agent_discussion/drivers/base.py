@@ -41,7 +41,7 @@ class Setup:
     endpoint: Endpoint | None = None
     narrowed_gate: Gate | None = None
     """The run's gate, with its exclusions. Read it through `gate`."""
-    reading: Show = _ignore
+    show_read: Show = _ignore
     """Call with each path, pattern or query that the seat looks at."""
     notice: Show = _ignore
     """Call with a sentence that the user should see."""

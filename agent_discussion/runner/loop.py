@@ -31,9 +31,7 @@ class SeatGroup:
         has_document = shared.access.document or shared.store.read().document
         for loop in self._loops:
             if has_document and not loop.driver.handles_texts:
-                raise InputError(
-                    f"{loop.name}'s model is too small to revise a document. Seat another model."
-                )
+                raise InputError(f"{loop.name}'s model is too small to revise a document. Seat another model.")
         self._failure: DiscussionError | None = None
 
     async def take_part(self, file: LiveFile) -> None:

@@ -63,7 +63,7 @@ class Speaker:
             web=tools and shared.options.web,
             effort=shared.effort_of(seat.name),
             narrowed_gate=shared.access.gate,
-            reading=self._reading,
+            show_read=self._show_read,
             notice=shared.notice,
             progress=lambda text: self._report(Event("progress", self.name, text)),
             alive=self._alive,
@@ -213,7 +213,7 @@ class Speaker:
         self._alive()
         self._shared.emit_masked(event)
 
-    def _reading(self, what: str) -> None:
+    def _show_read(self, what: str) -> None:
         self._has_read = True
         self._report(Event("reading", self.name, what))
 

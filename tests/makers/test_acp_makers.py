@@ -66,7 +66,7 @@ def test_only_our_tools_are_offered_and_the_programs_own_do_not_work(name, maker
     calls = [maker.read("notes.txt"), maker.search("workers", "."), maker.own_read(world.outside / "diary.txt")]
     world.standin.script = calls_then([replace(call, chatter="Let me look.") for call in calls], "Two workers.")
     read = []
-    reply = ask_once(seat(name, world, reading=read.append))
+    reply = ask_once(seat(name, world, show_read=read.append))
     assert (reply.text, reply.input_tokens) == ("Two workers.", 4 * INPUT_TOKENS)
     assert read == ["notes.txt", "workers"]
     assert [PUBLIC in result for result in world.standin.conversations[-1].said("tool")] == [True, True, False]

@@ -120,7 +120,7 @@ def test_a_seat_reads_a_file(llama, world, monkeypatch, api):
     if api == "responses":
         monkeypatch.setattr(OpenAI, "_first_exchange_kind", lambda _: Responses)
     looked_at = []
-    driver = seat("anthropic" if api == "messages" else "openai", world, "yes", reading=looked_at.append)
+    driver = seat("anthropic" if api == "messages" else "openai", world, "yes", show_read=looked_at.append)
     assert ask_once(driver).text == "Yes."
     assert looked_at == ["queue.py"]
 

@@ -99,7 +99,7 @@ def test_reading_is_shown_and_chatter_stays_out_of_the_reply(name, maker, world)
     calls = [maker.read(world.project / "notes.txt"), maker.search("workers", world.project)]
     world.standin.script = calls_then([replace(call, chatter="Let me look.") for call in calls], "Two workers.")
     read, shown = [], []
-    reply = ask_once(seat(name, world, reading=read.append), show=shown.append)
+    reply = ask_once(seat(name, world, show_read=read.append), show=shown.append)
     assert reply.text == "".join(shown[-2:]) == "Two workers."
     assert read == ["notes.txt", "workers"]
     assert [PUBLIC in result for result in world.standin.conversations[-1].said("tool")] == [True, True]

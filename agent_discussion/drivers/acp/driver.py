@@ -346,4 +346,4 @@ class AcpDriver(SelfReporting):
     def _show_looks(self) -> None:
         if self._server:
             for subject in self._server.new_looks():
-                self.setup.reading(subject)
+                self.setup.show_read(subject)

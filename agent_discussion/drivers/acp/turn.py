@@ -167,4 +167,4 @@ class Turn:
             self.abort.set_result(reported(message, passing=False))
         elif call.get("kind") in permissions.LOOKING_KINDS:
             for subject in permissions.paths(call) or [title]:
-                self._setup.reading(subject)
+                self._setup.show_read(subject)

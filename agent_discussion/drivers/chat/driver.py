@@ -64,7 +64,7 @@ class Chat(Driver):
 
     async def reply(self, request: Request, show: Show) -> Reply:
         await self._confirm_once()
-        tools = ToolRunner(self._project, self.setup.reading)
+        tools = ToolRunner(self._project, self.setup.show_read)
         while True:
             may_call_tools = self.reads and tools.calls_left > 0
             try:

@@ -54,7 +54,7 @@ class SelfReporting(PersistentDriver):
 
     def show_look(self, subject: str) -> None:
         """Show what a tool call looks at, relative to the project."""
-        self.setup.reading(subject.removeprefix(f"{self.setup.cwd.resolve()}{os.sep}"))
+        self.setup.show_read(subject.removeprefix(f"{self.setup.cwd.resolve()}{os.sep}"))
 
 
 def at_host(billing: str, address: str | None) -> str:

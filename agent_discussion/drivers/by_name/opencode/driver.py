@@ -7,10 +7,10 @@ import os
 from collections.abc import AsyncIterator
 from dataclasses import replace
 
-import filelock
 import platformdirs
 
 from ....errors import SeatError
+from ....storage.lock import Lock
 from ... import mcp
 from ...acp import settings
 from ...acp.driver import Account, AcpDriver, Launch
@@ -161,12 +161,9 @@ async def _one_renewal_at_a_time(provider: str) -> AsyncIterator[None]:
     if not user.token_has_expired(provider):
         yield
         return
-    lock = filelock.FileLock(platformdirs.user_cache_path("agent-discussion", ensure_exists=True) / "opencode.lock")
-    while user.token_has_expired(provider) and not lock.is_locked:
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            await asyncio.sleep(0.05)
+    lock = Lock(platformdirs.user_cache_path("agent-discussion", ensure_exists=True) / "opencode")
+    while user.token_has_expired(provider) and not lock.try_acquire():
+        await asyncio.sleep(0.05)
     try:
         yield
     finally:
