@@ -13,8 +13,8 @@ REVISIONS_BEFORE_ONLY_MISTAKES = 2
 _QUOTED_CHARACTERS = 2000
 
 OPPOSED_SIDES = (
-    "Start from the case FOR the change, or for the first option that the question names.",
-    "Start from the case AGAINST the change, or for the second option that the question names.",
+    "If the question names options, first argue for the FIRST. If it asks yes or no, first make the case FOR.",
+    "If the question names options, first argue for the SECOND. If it asks yes or no, first make the case AGAINST.",
     "Start from the view that the question is framed too narrowly, and that a third way is better.",
     "Start from cost and upkeep: favour whatever is the least work to build and to run.",
     "Start from risk: favour whatever is the safest and the easiest to undo.",
