@@ -103,3 +103,27 @@ def test_on_a_remote_the_choice_is_among_its_discussions_and_publishes_no_other(
     assert "Using discussion-new.md, the only one that is running." in shell("note", "Hi.", *at, cwd=clone)
     branches = subprocess.run(["git", "-C", remote, "branch"], capture_output=True, text=True, check=True).stdout
     assert ("private" in branches, read(clone / "discussion-new.md").messages[-1].text) == (False, "Hi.")
+
+
+@pytest.mark.parametrize("flags", [(), ("--file", "discussion.md")])
+@pytest.mark.parametrize("target", ["outside.md", "project/hook.py"])
+def test_a_link_that_came_with_the_project_does_not_choose_where_a_file_is_made(shell, target, flags):
+    project = shell.folder / "project"
+    project.mkdir()
+    (project / "discussion.md").symlink_to(shell.folder / target)
+    assert "is a link to" in shell("join", "-a", "a", "--topic", "Which?", *flags, cwd=project, code=2)
+    assert not (shell.folder / target).exists()
+
+
+def test_nothing_is_written_through_a_link_in_the_place_of_the_drafts_folder(shell):
+    elsewhere = shell.folder / "elsewhere"
+    elsewhere.mkdir()
+    (shell.folder / ".agent-discussion").symlink_to(elsewhere)
+    assert "is a link" in shell("join", "-a", "a", "--topic", "Which?", code=2)
+    assert list(elsewhere.iterdir()) == []
+
+
+@pytest.mark.parametrize("folder", [".git/hooks", ".GIT/hooks"])
+def test_a_projects_folder_is_never_gits_own_however_it_is_spelled(shell, folder):
+    (shell.folder / "agent-discussion.toml").write_text(f'folder = "{folder}"')
+    assert "key folder" in shell("join", "-a", "a", "--topic", "Which?", code=2)

@@ -160,3 +160,19 @@ def test_a_document_of_repeated_lines_is_patched_promptly(tmp_path):
 def test_a_discussion_with_no_document_says_why_it_has_no_patch(shell):
     records.agreed(shell.file, text="A text.")
     assert "--format text" in shell("export", "--format", "diff", code=2)
+
+
+@pytest.mark.parametrize("began_in", [".", "project", "project/docs"])
+@pytest.mark.parametrize("has_repository", [True, False], ids=["in a repository", "before git init"])
+def test_a_plan_in_this_subfolder_is_patched_wherever_the_run_began(tmp_path, began_in, has_repository):
+    here = tmp_path / "project" / "docs"
+    here.mkdir(parents=True)
+    (here.parent / "plan.md").write_text("Another plan.\n")
+    (here / "plan.md").write_text(records.PLAN)
+    if has_repository:
+        git(here.parent, "init")
+    agree_from(tmp_path / began_in, here / "plan.md")
+    git(here.parent, "init")
+    data, advice = exported(here, "--file", tmp_path / began_in / "discussion.md")
+    git(here, "apply", given=data)
+    assert ((here / "plan.md").read_text(), advice) == (records.AGREED_PLAN, "")

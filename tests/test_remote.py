@@ -224,7 +224,7 @@ def test_the_remotes_discussions_can_be_listed(clones):
         DiscussionFile(clones[0] / name, remote="origin").join("a", "Which?")
     for other in ("fix/notes.md", "%2E.%2Fabove.md", "conftest.py"):
         git(clones[0], "push", "--quiet", "origin", f"HEAD:refs/heads/agent-discussion/{other}")
-    assert remote_files("origin", clones[1]) == ["discussion.md", "the plan.md"]
+    assert [file.name for file in remote_files("origin", clones[1])] == ["discussion.md", "the plan.md"]
     assert not (clones[1] / ".agent-discussion").exists()
 
 
@@ -464,3 +464,31 @@ def test_a_timeout_holds_while_the_remote_does_not_answer(shell, clones, command
         started = time.monotonic()
         assert "--timeout" in shell(*command, "--timeout", "1", "--remote", url, cwd=clones[0], code=4)
     assert time.monotonic() - started < PATIENCE / 2
+
+
+def test_a_repository_that_came_with_the_clone_is_never_used(shell, clones):
+    introduced(clones)
+    ours = clones[1] / ".agent-discussion" / "discussion.md.d" / "git"
+    shutil.rmtree(ours)
+    git(clones[1], "init", "--quiet", "--bare", ours)
+    (ours / "ready").touch()
+    (ours / "hooks").mkdir(exist_ok=True)
+    hook = ours / "hooks" / "reference-transaction"
+    hook.write_text(f"#!/bin/sh\ntouch '{shell.folder}/ran'\n")
+    hook.chmod(0o755)
+    git(clones[1], "add", "--force", ".agent-discussion")
+    assert "is tracked by git" in shell("status", "--remote", "origin", cwd=clones[1], code=2)
+    assert not (shell.folder / "ran").exists()
+
+
+def test_choosing_on_a_remote_takes_the_latest_commit_and_copies_no_other_discussion(shell, clones, monkeypatch):
+    for day, name in enumerate(["discussion.md", "z.md", "m.md"], 1):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"2024-01-0{day}T12:00:00Z")
+        discussion = DiscussionFile(clones[0] / name, remote="origin")
+        discussion.join("a", f"About {name}?")
+        discussion.stop()
+    assert "Using m.md, the latest." in shell("status", "--remote", "origin", cwd=clones[1])
+    shell("join", "-a", "a", "--topic", "New?", "--remote", "origin", cwd=clones[1])
+    assert sorted(path.name for path in clones[1].glob("*.md")) == ["discussion-new.md", "m.md"]
+    sidecars = (clones[1] / ".agent-discussion").glob("*.d")
+    assert sorted(path.name for path in sidecars) == ["discussion-new.md.d", "m.md.d"]

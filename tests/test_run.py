@@ -416,3 +416,39 @@ def test_arguments_are_not_expanded(shell):
     introduced(shell.file)
     shell("note", "Read $HOME, %PATH% and *.md in ~")
     assert read(shell.file).messages[-1].text == "Read $HOME, %PATH% and *.md in ~"
+
+
+REFUSING = "b=cmd:sh -c 'echo Not logged in >&2; exit 3'"
+
+
+def test_the_command_that_gives_a_failed_seat_another_driver_finishes_the_discussion(shell):
+    output = shell("-a", speaker("a", "agree:3"), f"--agent={REFUSING}", *IN_TURN, code=5)
+    words = shlex.split(re.search(r"another driver: agent-discussion (.*)", output)[1])
+    words[words.index("b=DRIVER")] = speaker("b", "agree:2")
+    resumed = shell(*words)
+    assert (read(shell.file).state, "failed earlier" in resumed) == ("agreed", False)
+
+
+def test_a_run_that_leaves_a_failed_seat_out_says_at_once_how_to_go_on_without_it(shell):
+    shell("-a", speaker("a", "agree:3"), "-a", REFUSING, *IN_TURN, code=5)
+    process = shell.start("-a", speaker("a", "agree:3"), "-a", speaker("c", "agree:2"), *IN_TURN)
+    advice = next(line for line in process.stdout if "To go on without it" in line)
+    shell(*shlex.split(advice.partition(": agent-discussion ")[2]))
+    shell.finish(process)
+    assert read(shell.file).participants == ("a", "c")
+
+
+def test_a_follow_up_goes_on_without_a_context_file_that_has_gone(shell):
+    agents = ("-a", speaker("a", "agree:3"), "-a", speaker("b", "agree:2"))
+    for name in ("old.md", "stays.md"):
+        (shell.folder / name).write_text(f"The words of {name}.")
+    shell(*agents, *IN_TURN, "--context", "old.md", "--context", "stays.md")
+    (shell.folder / "old.md").unlink()
+    assert "goes on without old.md" in shell("follow-up", "Next?", "--in-turn", *agents)
+    assert "The words of stays.md." in prompts_of(shell, "a")[-1]
+
+
+def test_an_empty_context_file_is_refused_before_any_call(shell):
+    (shell.folder / "changes.diff").write_text("\n")
+    assert "because it is empty" in shell("-a", speaker("a"), *TOPIC, "--context", "changes.diff", code=2)
+    assert not shell.file.exists()

@@ -339,3 +339,13 @@ def test_an_editor_that_fails_costs_the_person_nothing(terminal, file, editor, e
     screen.type(ENTER, ENTER)
     screen.sees("bo has the turn")
     assert (read(file).messages[-1].text, read(file).messages[-1].proposed_text) == ("My point.", None)
+
+
+@pytest.mark.parametrize("answer", ["Three hosts.", ""])
+def test_in_a_dumb_terminal_the_pause_ends_at_enter_and_what_was_typed_is_a_note(terminal, file, answer):
+    screen = terminal(*TOPIC, *(f"--agent={program(name, ASKING)}" for name in ("ada", "bo")), TERM="dumb", columns=120)
+    screen.sees("press Enter alone to go on", "bo: How many, asks bo?")
+    assert read(file).round == 0
+    screen.type(answer, ENTER)
+    assert screen.exit_code() == 0
+    assert [message.text for message in read(file).messages if message.kind == "note"] == [answer] * bool(answer)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .. import shell
-from ..errors import DiscussionError, InputError, StorageError
+from ..errors import DiscussionError, InputError, SeatError, StorageError
 from ..format.model import Discussion
 from ..project import piped
 from ..project.masks import Masks
@@ -43,10 +43,12 @@ def attend(
     as_json: bool,
     resume_words: Callable[[], list[str]] | None = None,
     ways_on: Callable[[], list[str]] | None = None,
+    ways_past: Callable[[str | None], list[str]] = lambda _: [],
 ) -> int:
     """Give `job` the view that suits the output, run it, say the last words, and give the exit code.
 
     `resume_words` gives the arguments that resume it, and `ways_on` what to suggest once a discussion is over.
+    `ways_past` gives what else can be done about a seat that has failed, from its name if that is known.
     """
     sandbox.require_event_loop()
     view = _view(store, as_json)
@@ -63,11 +65,13 @@ def attend(
         except BudgetSpent as error:
             code, fault, resume = error.exit_code, str(error), _pasteable(_with_open_budget(resume_words()))
             tell(f"{error}\nTo resume: {resume}")
-        except (SeatFailed, StorageError) as error:
+        except (SeatError, StorageError) as error:
             code, fault, resume = error.exit_code, str(error), _pasteable(resume_words())
             tell(f"{error}\nTo resume: {resume}")
-            if isinstance(error, SeatFailed):
-                _tell_ways_past(store, error.name)
+            if isinstance(error, SeatError):
+                with contextlib.suppress(InputError, StorageError):
+                    for way in ways_past(error.name if isinstance(error, SeatFailed) else None):
+                        tell(_masked(way))
         except DiscussionError as error:
             code, fault = error.exit_code, str(error)
             raise
@@ -132,13 +136,21 @@ def typed_words(store: Store) -> list[str]:
     return words
 
 
+def without_flag(words: list[str], *spellings: str) -> list[str]:
+    """Without any use of a flag that takes a value: `--agent a`, `--agent=a`, `-a a` or `-aa`."""
+    with_value_attached = tuple(f"{flag}=" if flag.startswith("--") else flag for flag in spellings)
+    others, remaining = [], iter(words)
+    for word in remaining:
+        if word in spellings:
+            next(remaining, None)
+        elif not word.startswith(with_value_attached):
+            others.append(word)
+    return others
+
+
 def _with_open_budget(words: list[str]) -> list[str]:
     """The old figure would only stop it again."""
-    others = [word for word in words if not word.startswith("--budget=")]
-    while "--budget" in others:
-        at = others.index("--budget")
-        del others[at : at + 2]
-    return [*others, "--budget", "USD"]
+    return [*without_flag(words, "--budget"), "--budget", "USD"]
 
 
 def _pasteable(words: list[str]) -> str:
@@ -152,8 +164,12 @@ def _masked(text: str) -> str:
 def _view(store: Store, as_json: bool) -> View:
     if as_json:
         return JsonLines(sys.stdout)
-    if not is_terminal() or os.environ.get("TERM") in ("dumb", "unknown") or is_background_job():
+    if not is_terminal() or is_background_job():
         return Plain()
+    if os.environ.get("TERM") in ("dumb", "unknown"):
+        from ..views.plain_terminal import PlainTerminal
+
+        return Plain() if sys.platform == "win32" else PlainTerminal(store)  # there, select takes only sockets
     from ..views.live import Live
 
     return Live(store)
@@ -177,9 +193,3 @@ def _until_signalled(work: Coroutine[Any, Any, T], store: Store) -> T:
         return asyncio.run(guarded())
     except (asyncio.CancelledError, EOFError, KeyboardInterrupt):
         raise _Interrupted from None
-
-
-def _tell_ways_past(store: Store, name: str) -> None:
-    with contextlib.suppress(InputError, StorageError):
-        for way in advice.ways_past_a_failure(store, name):
-            tell(way)

@@ -75,6 +75,10 @@ def export(
     kind = kind or exports.format_for(path)
     with DiscussionFile(_store(file, remote)) as discussion:
         d = discussion.read()
+    if kind is Format.DIFF:
+        from ..views.exports import patch
+
+        d = patch.as_found_from_here(d, discussion.store.path)
     data = exports.export(d, kind, destination.transcript_path(discussion.store, path))
     if path:
         destination.save(data, path, d, discussion.store, force=force)

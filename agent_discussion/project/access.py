@@ -32,6 +32,8 @@ class Wanted(NamedTuple):
     """From a file, such as a saved set-up, and from the project's top. It serves if no other is typed or recorded."""
     saved_exclude: Sequence[str] = ()
     """From a file, and from the project's top. It adds to the others."""
+    follows: bool = False
+    """Whether this is a follow-up, which leaves out any `saved_context` that cannot be had any more."""
 
 
 class Access:
@@ -57,7 +59,7 @@ class Access:
             self.document = FileReader(self.gate, self.masks, notice).document(wanted.document)
 
         self._inputs = Inputs(recording, self.gate, self.masks, notice)
-        self._inputs.read_context(wanted.context, wanted.saved_context, recorded)
+        self._inputs.read_context(wanted.context, wanted.saved_context, recorded, follows=wanted.follows)
         self._inputs.read_diff(wanted.diff, recorded)
         self.briefing: Briefing = self._inputs.briefing()
         self.changed_inputs = self._inputs.differences_from(recorded)

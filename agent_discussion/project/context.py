@@ -89,6 +89,8 @@ class FileReader:
             raise InputError(f"--context {text} gives seats nothing. {account}")
         if not parts:
             raise InputError(f"--context {text} matches no file in {self._cwd}. Correct it, or give other files.")
+        if typed and not any(part.text.strip() for part in parts):
+            raise InputError(f"--context {text} gives seats nothing, because it is empty. {account}".strip())
         if left_out:
             self._notice(f"--context {text}: {account}")
         return tuple(parts)

@@ -31,17 +31,21 @@ class Inputs:
         self._changes: tuple[Part, ...] = ()
         self.typed_context: list[str] = []
 
-    def read_context(self, typed: Sequence[str], saved: Sequence[str], recorded: Settings) -> None:
-        """Only the first of the three that has any pattern is read."""
+    def read_context(self, typed: Sequence[str], saved: Sequence[str], recorded: Settings, *, follows: bool) -> None:
+        """Only the first of the three that has any pattern is read. `follows` is true of a follow-up."""
         if typed:
             self._read_typed(typed, recorded)
         elif recorded.context:
             self._context = self._recorded_context(recorded)
         else:
             for text in saved:
-                pattern = self._reader.recorded_pattern(text, self._recording.saved_readings(text))
-                name = self._recording.spelled_context(text, pattern)
-                self._context[name] = self._reader.context(text, pattern, typed=False)
+                try:
+                    self._read_saved(text)
+                except InputError as error:
+                    if not follows:
+                        raise
+                    # The earlier decision may well have moved or deleted a file, and that must not stop its follow-up.
+                    self._notice(f"This follow-up goes on without {text}. {error}")
 
     def read_diff(self, ref: str | None, recorded: Settings) -> None:
         """A bare `--diff` keeps the recorded base, so that the command which started a discussion resumes it."""
@@ -131,6 +135,11 @@ class Inputs:
                 name = self._recording.spelled_context(text, pattern)
                 self._context[name] = self._reader.context(text, pattern, typed=True)
                 self.typed_context.append(text)
+
+    def _read_saved(self, text: str) -> None:
+        pattern = self._reader.recorded_pattern(text, self._recording.saved_readings(text))
+        name = self._recording.spelled_context(text, pattern)
+        self._context[name] = self._reader.context(text, pattern, typed=False)
 
     def _piped_text(self, name: str, earlier_copy: str | None) -> str:
         """With nothing in the pipe, the command that started a discussion resumes it with the same input."""

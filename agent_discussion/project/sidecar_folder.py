@@ -3,6 +3,8 @@
 import contextlib
 from pathlib import Path
 
+from ..errors import InputError
+
 FOLDER = ".agent-discussion"
 
 
@@ -13,6 +15,9 @@ def path_for(file: Path) -> Path:
 def make_for(file: Path) -> Path:
     """Git ignores it."""
     path = path_for(file)
+    for folder in (path.parent, path):
+        if folder.is_symlink():  # it may have come with a clone, and lead anywhere
+            raise InputError(f"{folder} is a link, and drafts are never written through one. Remove it.")
     if not path.is_dir():
         for folder in (path.parent, path):
             with contextlib.suppress(FileExistsError):

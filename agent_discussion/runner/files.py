@@ -8,6 +8,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -71,17 +72,30 @@ def choose_store(
         return opened(file)
     folders = record_folders()
     default = folders[-1] / _DEFAULT_NAMES[kinds[0]]
+
+    @cache
+    def on_remote() -> list[_Found]:
+        assert remote is not None
+        return _find_on_remote(remote, default, time_left(), notice)
+
+    def held_by(path: Path) -> Snapshot | None:
+        if remote is not None and not path.exists():  # opening it would leave a copy here
+            return next((each.discussion for each in on_remote() if each.path == path), None)
+        with opened(path) as store:
+            return store.read()
+
     topic = checked_topic(topic)
     if topic:
         _make_folder(default.parent)
-        return _store_for_topic(default, topic, opened, afresh, notice)
+        return opened(_path_for_topic(default, topic, held_by, afresh, notice))
     if remote is None:
         paths = [path for folder in folders for path in _markdown_files(folder)]
+        # The default file needs no reading if there is no other.
+        candidates = [] if paths == [default] else _find(paths, default)
     else:  # a guess must never publish a discussion that was kept to this machine
         _make_folder(default.parent)
-        paths = [default.with_name(name) for name in remote_files(remote, default.parent, time_left(), notice)]
-    # The default file needs no reading if there is no other.
-    found = [] if paths == [default] else _find(paths, default, kinds, opened if remote else None)
+        candidates = on_remote()
+    found = [each for each in candidates if each.discussion.kind in kinds]
     is_running = any(not each.discussion.over for each in found)
     if found and (is_running or not joins or default.exists()):
         return opened(_most_likely(found, default, writes, notice))
@@ -142,15 +156,14 @@ def _make_folder(folder: Path) -> None:
         raise InputError(f"The saved `folder`, {folder}, cannot be made: {error.strerror}.") from None
 
 
-def _store_for_topic(
-    default: Path, topic: str, opened: Callable[[Path], Store], afresh: bool, notice: Callable[[str], object]
-) -> Store:
+def _path_for_topic(
+    default: Path, topic: str, held_by: Callable[[Path], Snapshot | None], afresh: bool, notice: Callable[[str], object]
+) -> Path:
     """A topic is never mixed into another's file. Its running discussion goes before a finished one."""
     finished = None
     for path in _paths_for_topic(default, topic):
-        with opened(path) as store:
-            d = store.read()
-        if not d.topic or d.is_unstarted:
+        d = held_by(path)
+        if d is None or not d.topic or d.is_unstarted:
             path = finished if finished and not afresh else path
             break
         if rules.same_topic(d, topic):
@@ -159,7 +172,7 @@ def _store_for_topic(
             finished = path
     if path != default:
         notice(f"{default} holds another discussion, so this uses {path}.")
-    return opened(path)
+    return path
 
 
 def _paths_for_topic(default: Path, topic: str) -> Iterator[Path]:
@@ -171,24 +184,30 @@ def _paths_for_topic(default: Path, topic: str) -> Iterator[Path]:
         yield default.with_stem(f"{default.stem}-{slug}-{number}")
 
 
-def _find(
-    paths: list[Path], default: Path, kinds: Sequence[str], fetch: Callable[[Path], Store] | None
-) -> list[_Found]:
-    """Those of these kinds, the latest first. `fetch` opens a file that is on a remote."""
+def _find(paths: list[Path], default: Path) -> list[_Found]:
+    """The latest first."""
     found = []
     for path in paths:
         try:
-            if fetch:
-                with fetch(path) as store:
-                    store.read()
             d = discussion_in(path)
-            if d and d.kind in kinds:
+            if d:
                 found.append(_Found(path, d, path.stat().st_mtime))
         except (InputError, OSError):
             if path == default:  # opening it will say what is wrong
                 return []
-    if fetch:  # a mirror's own time is only that of its fetching
-        return sorted(found, key=lambda each: (each.discussion.started or "", each.modified), reverse=True)
+    return sorted(found, key=lambda each: each.modified, reverse=True)
+
+
+def _find_on_remote(remote: str, default: Path, timeout: float | None, notice: Callable[[str], object]) -> list[_Found]:
+    """The latest first, each with the path that its local copy would have."""
+    found = []
+    for file in remote_files(remote, default.parent, timeout, notice):
+        try:
+            d = snapshot_of(file.data)
+        except InputError:
+            continue
+        if d.topic:
+            found.append(_Found(default.with_name(file.name), d, file.committed))
     return sorted(found, key=lambda each: each.modified, reverse=True)
 
 

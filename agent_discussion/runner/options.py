@@ -134,6 +134,7 @@ class Options(Model):
             document=self.document,
             saved_context=self.saved_context,
             saved_exclude=self.saved_exclude,
+            follows=self.follows is not None,
         )
 
 

@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..discussion import order, rules
 from ..discussion.snapshot import Snapshot
-from ..errors import InputError
+from ..errors import InputError, StorageError
 from ..events import Event, Listener
 from ..format import names
 from ..format.model import EXTERNAL, Discussion, without_fingerprint
@@ -26,6 +26,7 @@ from .loop import SeatGroup
 from .options import Options
 from .seats import Agents, Seat
 from .shared import Shared
+from .speaker import SeatFailed
 
 
 async def arun(
@@ -68,6 +69,8 @@ class Run:
     options: Options
     open_agent: str | None = None
     """The agent whose `join` brings these seats. Only those that it names are seated."""
+    claimed: list[Seat] = field(default_factory=list)
+    """The seats that `hold_seats` took, under the names that they have in the file."""
 
     @classmethod
     def open(
@@ -133,9 +136,10 @@ class Run:
             for seat in wanted:
                 seats.resolve(seat)  # a mistyped command leaves nothing behind
         with ExitStack() as held:
-            claimed = seats.claim(self.store, wanted, held, shared.notice)
+            claimed = self.claimed = seats.claim(self.store, wanted, held, shared.notice)
             shared.options = for_the_names_taken(self.options, wanted, claimed)
             group = await enter(shared, claimed, self.topic)
+            _report_failed_seats(shared)
             # A reopening sets its own limit, and a pipe can be read only once.
             self.options = self.options.model_copy(update={"rounds": None})
             if any(map(piped.is_piped, self.options.context)):
@@ -178,6 +182,7 @@ async def enter(shared: Shared, claimed: list[Seat], topic: str | None, open_age
     if d.is_unstarted or joining.decide(d):
         d = await asyncio.to_thread(shared.store.append, joining.decide)
     for seat in claimed:
+        shared.store.sidecar.discard(_failure_label(seat.name))
         shared.emit(Event("seated", seat.name, without_fingerprint(seat.record)))
     joining.explain_limit(d)
     return group
@@ -186,7 +191,12 @@ async def enter(shared: Shared, claimed: list[Seat], topic: str | None, open_age
 async def take_part(shared: Shared, claimed: list[Seat], group: SeatGroup, *, reports_silence: bool = True) -> Snapshot:
     file = LiveFile(shared.store, shared.emit)
     beside = [file.follow(), _report_silence(file, claimed, shared.emit)] if reports_silence else [file.follow()]
-    await together([group.take_part(file)], beside)
+    try:
+        await together([group.take_part(file)], beside)
+    except SeatFailed as failure:
+        with suppress(StorageError):
+            shared.store.sidecar.save(_failure_label(failure.name), b"")
+        raise
     return file.discussion
 
 
@@ -214,6 +224,25 @@ def without_the_dropped(wanted: list[Seat], d: Snapshot, notice: Callable[[str],
         return wanted
     notice(f"Left out, as dropped: {', '.join(seat.name for seat in wanted if seat not in staying)}.")
     return staying
+
+
+def _report_failed_seats(shared: Shared) -> None:
+    """A user who simply leaves a failed seat out of the command would wait for it, and not know why."""
+    store = shared.store
+    d = store.read()
+    for name in d.participants:
+        if seats.record_of(d, name) is None or store.sidecar.load(_failure_label(name)) is None:
+            continue
+        report = f"{name} failed earlier, and the others will wait for it. In another terminal:"
+        ways = [f"To seat it again: {command(store, '--agent', f'{name}=DRIVER')}"]
+        if len(d.participants) > 2:
+            ways.append(f"To go on without it: {command(store, 'drop', name)}")
+        shared.notice("\n  ".join([report, *ways]))
+
+
+def _failure_label(name: str) -> str:
+    """Of an empty file beside the discussion, which is there from a seat's failure until it is seated again."""
+    return f"failed-{names.fold(name)}"
 
 
 def _has_seats_on_record(d: Snapshot) -> bool:

@@ -51,6 +51,13 @@ class Seat:
         """Whether it names a program or a download, which only the user may choose."""
         return not _argument_of(self.driver or _driver_named_by(self.name)).may_be_recorded
 
+    @property
+    def as_resumed(self) -> str:
+        """The `--agent` that seats it again. The file has all the rest, but never a program or a download."""
+        if self.runs_or_downloads and self.argument:
+            return f"{self.name}={self.driver}:{self.argument}"
+        return self.name
+
     def make_driver(self, setup: Setup) -> Driver:
         if self.speak:
             driver: Driver = Function(setup, self.speak)

@@ -76,7 +76,8 @@ class SavedSetups(NamedTuple):
             if file.contents.folder is None:
                 continue
             folder = Path(os.path.realpath(self.root / os.path.expanduser(file.contents.folder)))
-            is_inside = folder.is_relative_to(self.root) and ".git" not in folder.relative_to(self.root).parts
+            is_in_git = ".git" in (part.lower() for part in folder.parts[len(self.root.parts) :])
+            is_inside = folder.is_relative_to(self.root) and not is_in_git
             if not (is_inside or file.is_users_own):
                 raise file.mistake("folder", 'it must be inside the project, as "docs/discussions" is.')
             return folder

@@ -10,9 +10,13 @@ local file mirrors the branch. git.py runs the user's own git, with the user's o
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .failures import TimedOut, explained
 from .file import Store
+
+if TYPE_CHECKING:
+    from .branch import RemoteFile
 
 __all__ = ["DEFAULT_FILE", "ROUNDTABLE_FILE", "Store", "TimedOut", "explained", "open_store", "remote_files"]
 
@@ -30,7 +34,7 @@ def open_store(file: str | Path, remote: str | None = None) -> Store:
 
 def remote_files(
     remote: str, folder: Path, timeout: float | None = None, notice: Callable[[str], object] = lambda _: None
-) -> list[str]:
+) -> "list[RemoteFile]":
     """The Markdown files that have a branch on `remote`, as the repository at `folder` knows that remote."""
     from .branch import files_on
 

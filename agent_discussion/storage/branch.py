@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from ..errors import InputError, StorageError
@@ -60,18 +61,23 @@ def branch_name(file_name: str) -> str:
     return PREFIX + _DOT_THAT_GIT_FORBIDS.sub("%2E", quoted)
 
 
-def files_on(remote: str, folder: Path, timeout: float | None, notice: Callable[[str], object]) -> list[str]:
-    """The names of the Markdown files that have a branch on `remote`."""
+class RemoteFile(NamedTuple):
+    """What one branch of a remote holds."""
+
+    name: str
+    data: bytes
+    committed: int
+    """The time of its latest commit, in seconds since 1970."""
+
+
+def files_on(remote: str, folder: Path, timeout: float | None, notice: Callable[[str], object]) -> list[RemoteFile]:
+    """The Markdown files that have a branch on `remote`. Nothing of them stays on this machine."""
     waits = Waits(remote)
     waits.limit(timeout)
     with tempfile.TemporaryDirectory() as scratch:
         every_branch = Branch(remote, PREFIX + "*", Git(folder, Path(scratch, "git"), waits), waits, notice)
         every_branch.prepare()
-        branches = Retries(remote, waits, notice).until_done(every_branch.tips)
-    file_names = {branch: unquote(branch.removeprefix(PREFIX), errors="surrogateescape") for branch in branches}
-    return sorted(
-        name for branch, name in file_names.items() if branch_name(name) == branch and _is_plain_markdown(name)
-    )
+        return Retries(remote, waits, notice).until_done(every_branch.latest_files)
 
 
 def _is_plain_markdown(file_name: str) -> bool:
@@ -144,6 +150,26 @@ class Branch:
         if tips:
             self._had_branch(address).touch()
         return tips
+
+    def latest_files(self) -> list[RemoteFile]:
+        """The file of each branch that `name` matches, fetched without its history."""
+        if not self.tips():
+            return []
+        address = self._read_from or self._addresses.push
+        self._ask(address, "fetch", "--quiet", "--no-tags", "--depth=1", address.name, f"+{self._ref}:{self._ref}")
+        listing = self._git.checked("for-each-ref", "--format=%(objectname) %(committerdate:unix) %(refname:lstrip=2)")
+        found = []
+        for line in listing.text.splitlines():
+            commit, committed, branch = line.split(" ", 2)
+            name = unquote(branch.removeprefix(PREFIX), errors="surrogateescape")
+            if branch_name(name) != branch or not _is_plain_markdown(name):
+                continue
+            try:
+                data = self.files(commit, (name,)).get(name, b"")
+            except InputError:  # it is too large, which opening it will say
+                data = b""
+            found.append(RemoteFile(name, data, int(committed or 0)))
+        return found
 
     def fetch(self, tip: str) -> str:
         """Bring in `tip`, and give it, or the commit that has taken its place since."""

@@ -43,6 +43,19 @@ class _Written(NamedTuple):
     earlier_size: int
 
 
+def _refuse_link_to_new_file(link: Path, target: Path) -> None:
+    """A link may have come with a clone, so it cannot choose where a file is made, unless in the project's Markdown."""
+    if not os.path.islink(link) or (os.path.isfile(target) and target.stat().st_size):
+        return
+    from ..project.repository import project_root
+
+    if not (target.is_relative_to(project_root(link.parent)) and target.suffix.lower() == ".md"):
+        raise InputError(
+            f"{link} is a link to {target}, which holds no discussion. "
+            "Remove the link, or name that path with --file if you want one there."
+        )
+
+
 class Store:
     """The only way to one discussion's file. Safe to use from several threads."""
 
@@ -53,6 +66,7 @@ class Store:
         self.path = Path(os.path.realpath(os.path.expanduser(path)))  # every spelling of a file must meet at one lock
         if not self.path.parent.is_dir():
             raise InputError(f"The folder of {path} does not exist. Create it, or name another --file.")
+        _refuse_link_to_new_file(Path(os.path.expanduser(path)), self.path)
         self.sidecar = Sidecar(self.path)
         self.notice: Callable[[str], object] = lambda _: None
         self._follower = Follower(self.path, self.name, self.sidecar, lambda text: self.notice(text))

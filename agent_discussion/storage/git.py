@@ -87,6 +87,14 @@ class Git:
     def project_settings(self) -> list[Setting]:
         return _settings_in(self.in_project("config", "--list", "-z"))
 
+    def refuse_tracked(self, folder: str) -> None:
+        """Our repository is in `folder`. One that came with a clone would have someone else's hooks and settings."""
+        if self.in_project("ls-files", "--", f":(icase){folder}").output:
+            raise InputError(
+                f"{self.project / folder} is tracked by git, so someone else may have written it. Remove it: "
+                f"{shell.join(['git', '-C', str(self.project), 'rm', '-rf', folder])}"
+            )
+
     def create_repository(self) -> None:
         """Call with it locked against other processes."""
         ready = self.repository / "ready"

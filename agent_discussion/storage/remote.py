@@ -14,6 +14,7 @@ from ..discussion.parser import snapshot_of
 from ..discussion.snapshot import Snapshot
 from ..errors import DiscussionError, InputError
 from ..format.names import fold
+from ..project import sidecar_folder
 from .branch import Branch, branch_name
 from .failures import TimedOut, WentBackwards, explained
 from .file import Decide, Store
@@ -42,6 +43,7 @@ class RemoteStore(Store):
         self.arguments += ["--remote", remote]
         super().read()  # someone's notes are refused before anything is made beside them
         git = Git(self.path.parent, self.sidecar.path / "git", self._waits)
+        git.refuse_tracked(sidecar_folder.FOLDER)
         self._remote = remote
         self._branch = Branch(remote, branch_name(self.path.name), git, self._waits, lambda text: self.notice(text))
         self._retries = Retries(remote, self._waits, lambda text: self.notice(text))

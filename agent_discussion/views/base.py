@@ -18,6 +18,8 @@ class View:
 
     ask: "Callable[[Request], Awaitable[str]] | None" = None
     """The editor for a human seat, if this view has one."""
+    has_keyboard = False
+    """Whether someone can type an answer to the seats' questions in it."""
 
     def __init__(self) -> None:
         self.usage: dict[str, Usage] = {}

@@ -68,15 +68,17 @@ class Plain(View):
             write(event.text)
 
     async def wait_for_answers(self, patience: float) -> None:
-        questions = self._latest.open_questions if self._latest else ()
-        write(f"The seats wait {patience:g} seconds for an answer. Give it with `agent-discussion note`.")
-        for question in questions:
-            write(f"  {question.speaker}: {question.text}")
+        self._announce_pause(patience, "Give it with `agent-discussion note`.")
         await super().wait_for_answers(patience)
 
     def conclude(self, d: Discussion) -> None:
         write(f"\n{summary.brief(d)}\n")
         _ring()
+
+    def _announce_pause(self, patience: float, how_to_answer: str) -> None:
+        write(f"The seats wait {patience:g} seconds for an answer. {how_to_answer}")
+        for question in self._latest.open_questions if self._latest else ():
+            write(f"  {question.speaker}: {question.text}")
 
     def _follow(self, d: Discussion) -> None:
         arrived, self._arrived, self._latest = self._arrived, [], d

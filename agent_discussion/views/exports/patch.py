@@ -8,6 +8,7 @@ from pathlib import Path
 from ... import shell
 from ...errors import InputError
 from ...format.model import Discussion, Document
+from ...project.briefing import shown
 from ...project.document import bytes_of
 from ...project.repository import project_root
 from .. import changes
@@ -25,6 +26,30 @@ def patch(d: Discussion) -> bytes:
     if d.agreed_text is None:
         raise NothingAgreed("The agreed proposal has no text, so there is no patch. To see it, use --format brief.")
     return between(d.document, d.agreed_text)
+
+
+def as_found_from_here(d: Discussion, file: Path) -> Discussion:
+    """`d`, with its document's path spelled from the top of the project that we are in, as git reads a patch.
+
+    It was recorded from the top as it was then. That is another folder if the run began outside the repository, or
+    before there was one. `file` is the discussion's, and that top is most likely above it.
+    """
+    if d.document is None:
+        return d
+    root, source = project_root(Path.cwd()), d.document.source
+    places = [top / source.path for top in (root, *file.parents)]
+    present = [place for place in places if os.path.isfile(place)]
+    unchanged = [place for place in present if _holds(place, bytes_of(d.document))]
+    found = (unchanged or present or places)[0]
+    respelled = source.model_copy(update={"path": shown(Path(os.path.normpath(found)), root)})
+    return d.model_copy(update={"document": Document(source=respelled, text=d.document.text)})
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    try:
+        return path.stat().st_size == len(data) and path.read_bytes() == data
+    except OSError:
+        return False
 
 
 def between(document: Document, text: str) -> bytes:

@@ -50,6 +50,8 @@ class _StrayOutput(io.StringIO):
 class Live(View):
     """The view in a terminal. It also writes the Notes that are typed there."""
 
+    has_keyboard = True
+
     def __init__(self, store: Store) -> None:
         super().__init__()
         self._store, self._paint = store, Painter()
