@@ -159,6 +159,7 @@ def test_an_open_agent_takes_its_own_place_in_a_panel(shell, own):
         ('[panels.x]\nagents = "claude"', "panels.x.agents"),
         ("[panels.x]\nrounds = 0", "panels.x.rounds"),
         ('[panels.x]\neffort = { a = "very high" }', "panels.x.effort"),
+        ('exclude = ["!public"]', "exclude"),
     ],
 )
 def test_a_mistake_or_an_overreach_names_the_file_and_the_key(shell, projects, text, key):

@@ -452,3 +452,16 @@ def test_an_empty_context_file_is_refused_before_any_call(shell):
     (shell.folder / "changes.diff").write_text("\n")
     assert "because it is empty" in shell("-a", speaker("a"), *TOPIC, "--context", "changes.diff", code=2)
     assert not shell.file.exists()
+
+
+@pytest.mark.parametrize("pattern", ["app/hr", "app/*/pay.txt", "*.txt"])
+def test_a_follow_up_from_another_folder_keeps_the_exclusions_without_git(shell, pattern):
+    agents = ("-a", speaker("a", "agree:3"), "-a", speaker("b", "agree:2"))
+    app = shell.folder / "app"
+    (app / "hr").mkdir(parents=True)
+    (app / "hr" / "pay.txt").write_text("Salaries.")
+    (app / "notes.md").write_text("For everyone.")
+    shell(*agents, *IN_TURN, "--exclude", pattern)
+    shell("follow-up", "Next?", "--file", "../discussion.md", "--in-turn", "--context", ".", *agents, cwd=app)
+    prompts = (app / "prompts-a.log").read_text()
+    assert ("For everyone." in prompts, "Salaries." in prompts) == (True, False)

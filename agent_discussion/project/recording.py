@@ -56,6 +56,11 @@ class Recording:
             for pattern in as_in_gitignore(text, origin)
         ]
 
+    def exclusions_from_top(self, recorded: Iterable[str], file_format: int) -> list[str]:
+        """The recorded exclusions as a saved set-up spells them, for a discussion whose file may be elsewhere."""
+        patterns = self.exclusions(recorded, file_format)
+        return [glob if path is None else _anchored(path / glob, self.top) for path, glob in patterns]
+
     def _exclusion_origins(self, text: str, file_format: int) -> list[Path]:
         likely = [self.top, self._beside_file, self.cwd]
         if file_format < 2:

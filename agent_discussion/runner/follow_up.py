@@ -6,6 +6,7 @@ from ..discussion import quoting, result, rules
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError
 from ..project import piped
+from ..project.recording import Recording
 from . import seats
 from .files import discussion_in
 from .options import Options
@@ -41,8 +42,9 @@ def with_its_setup(options: Options, earlier: Snapshot, wanted: list[Seat]) -> O
     """What was kept from seats then is kept from them now. The budget starts again, at the same amount."""
     settings = earlier.settings
     efforts = {seat.name: settings.effort(seat.name) for seat in wanted}
+    recording = Recording(options.project_folder, Path(str(options.follows)).expanduser().resolve())
     inherited = {
-        "saved_exclude": settings.exclude,
+        "saved_exclude": recording.exclusions_from_top(settings.exclude, settings.format),
         "saved_context": [pattern for pattern in settings.context if not piped.is_copy(pattern)],
         "tools": settings.tools,
         "words": settings.words,

@@ -113,6 +113,9 @@ def _read(path: Path, *, is_users_own: bool) -> SetupFile:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     except ValidationError as invalid:
         raise _explained(path, invalid) from None
+    for pattern in file.contents.exclude:
+        if pattern.startswith("!"):
+            raise file.mistake("exclude", f"{pattern} cannot undo another pattern. For a name with `!`, begin with ./")
     if file.contents.endpoints and not is_users_own:
         raise file.mistake("endpoints", f"a project's file never chooses an address. Move it to {users_file()}.")
     return file
