@@ -21,6 +21,8 @@ class Case(NamedTuple):
 
 
 ACCEPTS = "Accepts: Round 1"
+QUOTED_TAG = "It splits at '...</think>' wrongly, as in:\n\n    </think>\n\nUndecided"
+CODE_AT_BOTH_ENDS = "```\nbefore\n```\nbecomes\n```\nafter\n```"
 CASES = {
     "a condition above an acceptance": Case(
         f"Fine, but only with an alert for stale prices. Otherwise I am against it.\n\n{ACCEPTS}",
@@ -61,6 +63,9 @@ CASES = {
         "Strip it.",
         "So.\n\nProposal: Strip it.",
     ),
+    "a thinking tag in quotes": Case(QUOTED_TAG, None, None, QUOTED_TAG),
+    "code blocks at both ends": Case(CODE_AT_BOTH_ENDS, "Undecided", None, f"{CODE_AT_BOTH_ENDS}\n\nUndecided"),
+    "an answer in quotes": Case(f"Sound.\n\n{ACCEPTS}", f'"{ACCEPTS}"', STANDING),
     "terminal escapes": Case("Reads are slow.\n\nProposal: Add an index.\x1b[0m\x1b[?25h", None, "Add an index."),
     "a proposal to do nothing": Case(
         "It is fast enough.\n\nProposal: Nothing — leave it.", None, "Nothing — leave it."

@@ -59,7 +59,8 @@ class Debate(RuleBasedStateMachine):
         """Begin a step if one is due. The turn goes to `to`, or else to whoever is next."""
         if not self.owing() and (not self.writers or not self.rounds):
             waiting = self.waiting()
-            self.is_opening = not self.rounds and not self.in_turn and self.limit >= 4 * len(waiting)
+            can_spare_them = self.is_opening or self.limit >= 4 * len(waiting)
+            self.is_opening = not self.rounds and not self.in_turn and can_spare_them
             lone = self.backs.get(self.posted[0]) if len(self.posted) == 1 and not self.in_turn else None
             against = [name for name in waiting if lone and self.backs.get(name) != lone]
             if self.is_opening:

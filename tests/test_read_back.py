@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_discussion import DiscussionFile, run, shell
+from agent_discussion import DiscussionFile, SeatError, run, shell
 
 from . import awkward
 from .makers.standin import StandIn
-from .scripts import introduced
+from .scripts import introduced, stubborn
 
 
 @pytest.mark.parametrize("name", awkward.NAMES)
@@ -102,5 +102,51 @@ def test_no_seat_is_counted_as_backing_words_that_its_own_last_answer_did_not_co
             line, was_read_back = last_answers[message.speaker, message.round]
             named = d.backing[int(line.split()[-1])].title if line.startswith("Accepts") else line.split(": ")[1]
             assert named == backed.title, file.read_text()
-            assert was_read_back or message.speaker == backed.speaker or held[message.speaker] == backed
+            assert was_read_back or message.round == backed.round or held[message.speaker] == backed
         held[message.speaker] = backed
+
+
+@pytest.mark.parametrize("everyone", ["ab", "ba"])
+def test_a_conditional_vote_is_no_vote_whichever_seat_gives_it(file, everyone):
+    def speak(request):
+        if request.name == "a":
+            return "Proposal: block" if request.fault else "Only once the tests pass.\n\nProposal: merge"
+        return "Proposal: merge"
+
+    d = run(file, dict.fromkeys(everyone, speak), topic="Merge it?", options=["merge", "block"])
+    assert (d.state, d.positions["a"]) == ("deadlocked", "block")
+
+
+def test_a_condition_above_an_acceptance_of_ones_own_opening_is_no_agreement(file):
+    def a(request):
+        if request.round <= 1:
+            return "Proposal: X."
+        return "Undecided" if request.fault else "Only with backups.\n\nAccepts: Round 1"
+
+    assert run(file, {"a": a, "b": lambda request: "Accepts: Round 1"}, topic="Which?").state == "deadlocked"
+
+
+def test_a_function_whose_reply_holds_a_changing_number_still_confirms_by_giving_it_again(file):
+    clock = iter(range(1000))
+    seats = {"a": lambda request: "Proposal: X.", "b": lambda request: f"It took {next(clock)} ms.\n\nAccepts: Round 1"}
+    assert run(file, seats, topic="Which?").summary == "X."
+
+
+def test_a_usage_limit_that_counts_down_stops_the_run(file):
+    program = "import time; print('Your limit lifts in', time.time_ns() % 9999, 'seconds.')"
+    with pytest.raises(SeatError, match="Your limit lifts in"):
+        run(file, {"a": f"cmd:{shell.join([sys.executable, '-c', program])}", "b": stubborn}, topic="Which?")
+
+
+def test_a_seat_whose_answers_never_fit_its_message_is_not_called_for_ever(file):
+    calls = []
+
+    def b(request):
+        calls.append(request.round)
+        if "routine check" in (request.followup or ""):
+            return "Accepts: Round 1"
+        return '<edit round="1">\n<old>One</old><new>Two</new>\n</edit>\nAccepts: Round 1, with this edit'
+
+    seats = {"a": lambda request: "<proposal>\nOne.\n</proposal>\nProposal: X." if request.round else "Facts.", "b": b}
+    d = run(file, seats, topic="Which?", in_turn=True, rounds=3)
+    assert (d.state, calls.count(2)) == ("deadlocked", 5)

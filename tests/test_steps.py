@@ -99,7 +99,7 @@ def test_no_draft_is_started_that_the_limit_would_not_let_in(file):
     rounds = []
 
     def speak(request):
-        rounds.append(request.round)
+        rounds.append(None if request.fault else request.round)
         return stubborn(request)
 
     run(file, dict.fromkeys("abc", speak), topic="Which?", rounds=14)
@@ -131,7 +131,7 @@ def test_three_seats_that_vote_alike_are_done_and_the_users_words_are_recorded(f
         return "Facts." if request.kind == "intro" else "It is safe.\n\nProposal: **MERGE**"
 
     d = run(file, dict.fromkeys("abc", speak), topic="Merge it?", options=["merge", "block"])
-    assert (d.summary, d.round, sum(bool(request.fault) for request in requests)) == ("merge", 3, 2)
+    assert (d.summary, d.round, sum(bool(request.fault) for request in requests)) == ("merge", 3, 3)
     assert not any("It is safe" in request.prompt for request in requests if not request.fault)
 
 
@@ -185,3 +185,21 @@ def test_going_on_without_an_answer_in_one_terminal_sets_the_other_going(file):
     d = run(file, {"a": asking}, topic="Which?", patience=300, wait_for_answers=enter)
     other.join(30)
     assert (d.state, len(d.open_questions), other.is_alive()) == ("agreed", 2, False)
+
+
+def test_a_newcomer_does_not_call_off_openings_that_are_being_written(file):
+    openings = []
+
+    async def speak(request):
+        if request.kind == "round" and request.discussion.round == 0:
+            openings.append(request.name)
+            if len(openings) == 3:
+                newcomer.start()
+            while len(openings) < 4:
+                await asyncio.sleep(0.01)
+        return stubborn(request)
+
+    newcomer = threading.Thread(target=run, args=(file, {"d": speak}), daemon=True)
+    d = run(file, dict.fromkeys("abc", speak), topic="Which?")
+    newcomer.join(30)
+    assert (sorted(openings), [message.saw for message in d.messages[4:8]]) == (list("abcd"), [0] * 4)

@@ -57,6 +57,9 @@ def test_tags_on_lines_of_their_own_are_only_layout(file):
         ("<edit>\n<old>Steps</old><new>x</new>\n</edit>", "must begin with"),
         ("<proposal>\nHalf of a text", "has no end"),
         ("<proposal>\nA text\n</proposal>\n" + edit(1, "Steps", "x"), "both"),
+        ("<proposal>1. Back up.</proposal>", "alone on a line"),
+        ('Here: <proposal title="x">\n1. Back up.\n</proposal>', "alone on a line"),
+        ("One fix: " + edit(1, "Steps", "x").replace("\n", ""), "must begin with"),
         ("Yes.", "without that Round's text"),
     ],
 )
@@ -64,6 +67,17 @@ def test_a_revision_that_cannot_be_made_goes_back_and_in_the_end_backs_nothing(f
     d, requests = revising(file, f"{revision}\n\nProposal: The plan.")
     assert [reason in (request.fault or "") for request in requests] == [False, True, True]
     assert (d.state, d.backing[2]) == ("deadlocked", None)
+
+
+@pytest.mark.parametrize(("new", "lines"), [("", ""), ("2. Wait.", "2. Wait.\n"), ("\n2. Wait.\n", "2. Wait.\n")])
+def test_an_edit_of_a_whole_line_does_not_join_its_neighbours(file, new, lines):
+    d, _ = revising(file, edit(1, "\n2. Turn it on.\n", new) + "\nProposal: Not yet.")
+    assert d.agreed_text == PLAN.replace("2. Turn it on.\n", lines)
+
+
+def test_a_seats_edits_in_a_code_fence_are_made(file):
+    d, _ = revising(file, f"So.\n\n```xml\n{edit(1, 'Steps', 'Stages')}\n```\n\nProposal: Stages.")
+    assert (d.agreed_text, d.messages[3].text) == (PLAN.replace("Steps", "Stages"), "So.\n\nProposal: Stages.")
 
 
 def test_edits_that_come_with_an_acceptance_back_nothing(file):

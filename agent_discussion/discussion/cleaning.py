@@ -19,7 +19,6 @@ _THINKING = r"think|thinking|thought|reasoning"
 _THINKING_OPENS = re.compile(rf"<(?P<tag>{_THINKING})>", re.IGNORECASE)
 _THINKING_CLOSES = re.compile(rf"</(?:{_THINKING})>", re.IGNORECASE)
 _TEXT_BEGINS = re.compile(r"^[ \t]*+<(?:proposal>|edit\s)", re.IGNORECASE | re.MULTILINE)
-_CODE_SPAN = re.compile(r"(?<!`)(`{1,2}+)[^`\n]++\1")
 _WHOLE_FENCE = re.compile(
     r"""(?P<fence> `{3,}+ | ~{3,}+ ) [ ]*+ (?: markdown | md | text | txt | plaintext )?+ [ ]*+ \n
         (?P<inside> .* ) \n (?P=fence)""",
@@ -34,7 +33,8 @@ def cleaned(reply: str, name: str) -> str:
     if "\x1b" in reply:
         reply = _TERMINAL_ESCAPE.sub("", reply)
     reply = _without_outer_fence(_without_thinking(tidy(reply)))
-    return _without_turn_marker(_without_own_heading(reply, name))
+    reply = _without_turn_marker(_without_own_heading(reply, name))
+    return _without_fences_around_texts(reply) if "</" in reply else reply
 
 
 def _without_thinking(reply: str) -> str:
@@ -42,7 +42,7 @@ def _without_thinking(reply: str) -> str:
         return _without_unopened_thinking(reply)
     while opening := _THINKING_OPENS.match(reply):
         closing_tag = re.compile(f"</{opening['tag']}>", re.IGNORECASE)
-        closing = closing_tag.search(_without_code(reply)) or closing_tag.search(reply)
+        closing = closing_tag.search(fences.without_code(reply)) or closing_tag.search(reply)
         reply = reply[closing.end() :].strip() if closing else ""  # thinking that never ends leaves no message
     return reply
 
@@ -51,30 +51,48 @@ def _without_unopened_thinking(reply: str) -> str:
     """Some servers put the opening tag into the prompt, so that only the closing one is in the reply."""
     if not _THINKING_CLOSES.search(reply):
         return reply
-    prose = _without_code(reply)
+    prose = fences.without_code(reply)
     text = _TEXT_BEGINS.search(prose)
     prose = prose[: text.start()] if text else prose
     closing = _THINKING_CLOSES.search(prose)
     if closing is None or _THINKING_OPENS.search(prose, 0, closing.start()):
         return reply
-    follows_a_space_or_quote = reply[closing.start() - 1 : closing.start()] in (" ", '"', "'", "(", "“")
-    ends_its_paragraph = reply.startswith("\n\n", closing.end())
-    if follows_a_space_or_quote and not ends_its_paragraph:  # it is part of a sentence
-        return reply
-    return reply[closing.end() :].strip()
+    line_before = reply[reply.rfind("\n", 0, closing.start()) + 1 : closing.start()]
+    after = reply[closing.end() :]
+    return after.strip() if _parts_two_texts(line_before, after) else reply
 
 
-def _without_code(text: str) -> str:
-    """Every other character keeps its place."""
-    return _CODE_SPAN.sub(lambda span: " " * len(span[0]), fences.blanked(text))
+def _parts_two_texts(line_before: str, after: str) -> bool:
+    """Whether a closing tag with this before and after it is no part of a sentence, and no indented example."""
+    if not line_before:
+        return True
+    if line_before.startswith(("    ", "\t")):
+        return False
+    if line_before[-1] in " \"'(“":
+        return after.startswith("\n\n")
+    return not after or after[0] == "\n" or after[0].isalpha()
 
 
 def _without_outer_fence(reply: str) -> str:
     whole = _WHOLE_FENCE.fullmatch(reply)
-    # A message that merely begins and ends with code blocks would be left with an odd fence of its own.
-    if whole and all(end is not None for _, end in fences.blocks(whole["inside"])):
-        return whole["inside"].strip()
-    return reply
+    if not whole:
+        return reply
+    # A message may merely begin and end with code blocks. Then its first fence is closed long before its last line.
+    inner_fences = [whole["inside"][start:].partition("\n")[0].strip() for start, _ in fences.blocks(whole["inside"])]
+    if whole["fence"] in inner_fences[:1]:
+        return reply
+    return whole["inside"].strip()
+
+
+def _without_fences_around_texts(reply: str) -> str:
+    """Models like to put anything with tags into a code block."""
+    pieces, position = [], 0
+    for start, end in fences.blocks(reply):
+        inside = reply[start:end].partition("\n")[2].rpartition("\n")[0].strip()
+        if end is not None and _TEXT_BEGINS.match(inside) and inside.lower().endswith(("</proposal>", "</edit>")):
+            pieces += [reply[position:start], inside]
+            position = end
+    return "".join([*pieces, reply[position:]])
 
 
 def _without_own_heading(reply: str, name: str) -> str:

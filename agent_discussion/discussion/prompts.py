@@ -278,6 +278,7 @@ def ask_about_backing(proposal: Proposal, stance: Stance, seen: Snapshot, d: Sna
     return joined(
         absent_objections(d, name),
         f"{_ROUTINE} It records you as backing exactly these words as the decision, with no condition:\n{words}",
+        "The user will act on that alone, without reading your message.",
         f"If you mean that, answer with this line:\n{line}",
         f"If you do not: {_answer_forms(seen)}",
     )

@@ -7,7 +7,7 @@ import hashlib
 from typing import NamedTuple
 
 from ..format.model import Proposal, Stance
-from ..format.names import find, same
+from ..format.names import find
 from ..format.stance import read_stance, split_last_line, wording
 from . import prompts, proposals, quoting, replies, rules, sight
 from .replies import UNDECIDED
@@ -33,6 +33,7 @@ class Draft(NamedTuple):
     confirmed: str | None = None
     """What the seat has confirmed: see `_confirmation`."""
     redrafts: int = 0
+    read_backs: int = 0
 
 
 class NewWords(NamedTuple):
@@ -69,6 +70,8 @@ def understand(answer: str, draft: Draft, d: Snapshot, name: str) -> Draft | New
         return _confirmed(draft, d, name) if asked else Unheard()
     if "\n" in answer:
         return None
+    if answer[:1] + answer[-1:] in ('""', "''", "“”"):
+        answer = answer[1:-1]
     if replies.says_undecided(answer):
         return withdrawn(draft)
     given = _usable(read_stance(answer, literally=True), d)
@@ -76,7 +79,9 @@ def understand(answer: str, draft: Draft, d: Snapshot, name: str) -> Draft | New
         return None
     answered = draft._replace(message=_with_line(draft.message, given, asked), is_read_back=True)
     if given.kind == "accepts":
-        return _after_acceptance(answered, draft, d, name) or (NewWords(answer) if draft.proposed_text else None)
+        if draft.proposed_text is None:
+            return _after_acceptance(answered, draft, d, name)
+        return None if draft.redrafts else NewWords(answer)  # its message changes a text, and its line accepts one
     if given.kind == "deadlock":
         return _confirmed(answered, d, name)
     if asked and _backed(answered, d, name) == _backed(draft, d, name):
@@ -126,8 +131,10 @@ def _must_confirm(proposal: Proposal, draft: Draft, d: Snapshot, name: str) -> b
         return False  # an opening binds nobody
     if draft.fresh_starts != len(d.fresh_starts):  # someone was dropped, and it was not told
         return True
-    is_new_to_it = d.backed_by.get(find(name, d.participants) or name) is not proposal
-    return is_new_to_it and not same(proposal.speaker, name)
+    if d.backed_by.get(find(name, d.participants) or name) is proposal:
+        return False  # it keeps its position
+    # New words of its own say all that it means. A vote, or anything that was put before, leaves no room for an "if".
+    return bool(d.settings.options) or proposals.key_of(proposal) in d.proposals
 
 
 def _confirmation(proposal: Proposal | None, d: Snapshot) -> str:
@@ -154,7 +161,9 @@ def _after_acceptance(answered: Draft, draft: Draft, d: Snapshot, name: str) -> 
 
 def _is_the_same_reply(answer: str, draft: Draft, seen: Snapshot) -> bool:
     parts = replies.take_apart(answer, seen)
-    return (parts.message, parts.proposed_text) == (draft.message.replace(" [not found]", ""), draft.proposed_text)
+    same_stance = replies.clear_stance(parts.message) == replies.clear_stance(draft.message)
+    same_words = replies.are_alike(parts.message, draft.message.replace(" [not found]", ""))
+    return same_stance and same_words and parts.proposed_text == draft.proposed_text
 
 
 def _with_line(message: str, given: Stance, replaced: Stance | None) -> str:

@@ -17,6 +17,7 @@ _TEXT_LEEWAY = 1.05  # models cannot count, and a second call costs more than a 
 
 _HEADING = re.compile(rf"^{syntax.INDENT}{syntax.HEADING}", syntax.FLAGS)
 _UNDECIDED = re.compile(r"[-*_`# ]*+undecided[*_`. ]*+", re.IGNORECASE)
+_DIGITS = re.compile(r"\d++")
 UNDECIDED = "Undecided"
 
 
@@ -90,6 +91,11 @@ def unclear_line(message: str, d: Snapshot) -> str | None:
     if last.kind == "accepts" and last.round is None:
         return '"Accepts: Round N" takes nothing after the number. If you have a condition, make it a Proposal.'
     return "It has more than one stance. Keep one."
+
+
+def are_alike(one: str, other: str) -> bool:
+    """Whether two replies are the same but for their numbers, such as a time or a count."""
+    return _DIGITS.sub("0", one) == _DIGITS.sub("0", other)
 
 
 def says_undecided(message: str) -> bool:

@@ -224,6 +224,8 @@ def repeats(d: Snapshot, name: str, text: str, seen: int | None, proposed_text: 
     latest = d.last_spoke.get(fold(name))
     if latest is None or (seen is not None and seen > latest):
         return False
+    if latest < d.counted_from and order.has_turn(d, name):  # the positions were cleared, so it says so again
+        return False
     message = d.messages[latest]
     if proposed_text is None:
         return (message.text, message.proposed_text) == (tidy(text), None)

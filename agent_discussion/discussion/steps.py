@@ -68,7 +68,9 @@ def in_force(step: Step | None, now: Situation, called: str | None = None) -> St
         return _with_first(step, called)
     if someone_owes_intro or len(now.positions) < 2:
         return step
-    has_openings = now.round == 0 and not now.settings.in_turn and now.limit >= rounds_for_openings(len(now.positions))
+    # Openings that are being written are not thrown away because a newcomer leaves fewer Rounds for each.
+    can_spare_them = now.limit >= rounds_for_openings(len(now.positions)) or (step is not None and step.is_opening)
+    has_openings = now.round == 0 and can_spare_them and not now.settings.in_turn
     writers = now.by_waiting() if has_openings else _next_writers(step, now)
     called_participant = find(called, now.positions) if called else None
     if called_participant and called_participant not in writers:

@@ -1,6 +1,5 @@
 """Proposed texts: finding one in a message, revising one by edits, and telling what changed."""
 
-import difflib
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -9,13 +8,15 @@ from typing import NamedTuple
 
 from ..format import fences, syntax
 from ..format.model import Discussion
+from . import differences
 
 _TAG = re.compile(rf"^{syntax.INDENT}{syntax.TEXT_TAG}", syntax.FLAGS)
 _EDIT_OPENS = re.compile(
     r"""^ [ \t]*+ <edit \s++ round \s*+ = \s*+ ["']?+ (?P<round> [0-9]{1,9}+ ) ["']?+ \s*+ >    # <edit round="2">""",
     syntax.FLAGS,
 )
-_ANY_EDIT_TAG = re.compile(r"^[ \t]*+<(?:edit\b|old>|new>)", re.IGNORECASE | re.MULTILINE)
+_ANY_EDIT_TAG = re.compile(r"^[ \t]*+<(?:edit\b|old>|new>)|<edit\s++round", re.IGNORECASE | re.MULTILINE)
+_ANY_OPENING_TAG = re.compile(r"<proposal\b", re.IGNORECASE)
 _OLD_OPENS = re.compile(r"\s*+<old>")
 _OLD_TO_NEW = re.compile(r"</old>\s*+<new>")
 _NEW_CLOSES = re.compile(r"</new>\s*+(?:(?=<old>)|(?P<last></edit>))")
@@ -64,19 +65,27 @@ def split_edits(message: str) -> tuple[str, list[Edit]]:
     prose: list[str] = []
     edits: list[Edit] = []
     position = 0
-    while block := _EDIT_OPENS.search(message, position):
-        prose.append(message[position : block.start()])
-        position = _read_block(message, block, edits)
+    # An edit in a code fence is only quoted. The fences within earlier edits must not count, so they are passed first.
+    while block := _EDIT_OPENS.search(fences.blanked(message[position:])):
+        prose.append(message[position : position + block.start()])
+        position = _read_block(message, int(block["round"]), position + block.end(), edits)
     prose.append(message[position:])
     rest = _joined(*prose)
-    if _ANY_EDIT_TAG.search(fences.blanked(rest)):
-        raise BadText('Each edit must begin with <edit round="N"> on a line of its own.')
+    _refuse_stray_tags(rest)
     return rest, edits
 
 
-def _read_block(message: str, block: re.Match[str], edits: list[Edit]) -> int:
+def _refuse_stray_tags(message: str) -> None:
+    """Otherwise a plan would be posted as prose, and only its title agreed."""
+    prose = fences.without_code(message)
+    if _ANY_EDIT_TAG.search(prose):
+        raise BadText('Each edit must begin with <edit round="N"> on a line of its own.')
+    if _ANY_OPENING_TAG.search(prose) and "</proposal>" in prose.lower() and split_text(message)[1] is None:
+        raise BadText("Put <proposal> and </proposal> each alone on a line, with nothing else in the tags.")
+
+
+def _read_block(message: str, number: int, position: int, edits: list[Edit]) -> int:
     """Add the block's edits to `edits`, and give the place where it ends."""
-    position = block.end()
     while True:
         old = _OLD_OPENS.match(message, position)
         between = old and _OLD_TO_NEW.search(message, old.end())
@@ -84,7 +93,7 @@ def _read_block(message: str, block: re.Match[str], edits: list[Edit]) -> int:
         if not (old and between and closing):
             raise BadText('An edit is not in the form <edit round="N"><old>…</old><new>…</new></edit>.')
         passages = message[old.end() : between.start()], message[between.end() : closing.start()]
-        edits.append(Edit(int(block["round"]), *passages))
+        edits.append(Edit(number, *passages))
         position = closing.end()
         if closing["last"]:
             return position
@@ -119,9 +128,13 @@ def apply(text: str, edits: Sequence[Edit]) -> str:
 def _without_layout(text: str, edit: Edit) -> Edit:
     """Models often put each tag on a line of its own, and those line ends are not part of the passage."""
     is_laid_out = len(edit.old) > 2 and edit.old.startswith("\n") and edit.old.endswith("\n")
-    if is_laid_out and edit.old not in text:
-        return edit._replace(old=edit.old[1:-1], new=edit.new.removeprefix("\n").removesuffix("\n"))
-    return edit
+    if not is_laid_out:
+        return edit
+    new = edit.new.removeprefix("\n").removesuffix("\n")
+    if edit.old not in text:
+        return edit._replace(old=edit.old[1:-1], new=new)
+    # The passage is whole lines, so the lines around it must stay apart.
+    return edit._replace(new=f"\n{new}\n" if new else "\n")
 
 
 def _locate(text: str, edit: Edit) -> tuple[int, int, str] | str:
@@ -159,5 +172,10 @@ def closest_round(d: Discussion, text: str) -> int | None:
 @lru_cache(maxsize=16)
 def changes(old: str, new: str) -> str:
     """The lines that go, each after `-`, and those that come, each after `+`."""
-    diff = difflib.unified_diff(old.split("\n"), new.split("\n"), n=0, lineterm="")
-    return "\n".join("…" if line.startswith("@@") else line for line in list(diff)[3:])
+    old_lines, new_lines = old.split("\n"), new.split("\n")
+    passages = []
+    for change in differences.between(old_lines, new_lines):
+        going = [f"-{old_lines[place]}" for place in change.old]
+        coming = [f"+{new_lines[place]}" for place in change.new]
+        passages.append("\n".join(going + coming))
+    return "\n…\n".join(passages)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from . import syntax
 
 _FENCE = re.compile(rf"^{syntax.INDENT}{syntax.FENCE}", syntax.FLAGS)
+_CODE_SPAN = re.compile(r"(?<!`)(`{1,2}+)[^`\n]++\1")
 
 
 def blocks(text: str) -> Iterator[tuple[int, int | None]]:
@@ -36,6 +37,11 @@ def blanked(text: str) -> str:
             pieces += [text[position:start], " " * (end - start)]
             position = end
     return "".join([*pieces, text[position:]])
+
+
+def without_code(text: str) -> str:
+    """As `blanked`, and with spaces in place of its inline code too."""
+    return _CODE_SPAN.sub(lambda span: " " * len(span[0]), blanked(text))
 
 
 def around(text: str, language: str = "") -> str:

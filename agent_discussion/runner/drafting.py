@@ -16,6 +16,8 @@ from .seats import Seat
 from .shared import Shared
 from .speaker import SeatFailed, Speaker, asked_again
 
+MOST_READ_BACKS = 4
+"""For one draft. Each answer may name something else, which has to be confirmed in its turn."""
 CONVERSATION_CHARACTERS = 300_000
 """A program that has been sent this much starts again from the file, so that its context stays bounded."""
 
@@ -66,6 +68,25 @@ class Drafter:
     async def confirm(self, draft: Draft, d: Snapshot, question: str) -> Draft:
         """The draft as its read-back leaves it."""
         request, remembers = self._request_behind(draft, d)
+        outcome = await self._read_back(draft, d, question, request, remembers)
+        self._latest = draft.basis, request
+        if isinstance(outcome, Draft):
+            return outcome._replace(read_backs=draft.read_backs + 1)
+        if isinstance(outcome, NewWords):
+            fault = prompts.new_words(outcome.answer)
+            again = asked_again(request, _as_written(draft), fault, prompts.sent_back(fault))
+            return (await self._draft(again, d, draft.seen))._replace(redrafts=draft.redrafts + 1)
+        if isinstance(outcome, Unheard) and self._is_stuck(draft, d):
+            advice = f"If that is meant as its message, have it end with the line `{replies.UNDECIDED}`."
+            raise SeatFailed(self._name, f"whatever it is asked, it only says: {draft.message[:1000]}\n{advice}")
+        self._shared.notice(f"{self._name} gave no clear stance when asked for it, so its Round counts as undecided.")
+        return draft._replace(allow_stance=False)
+
+    async def _read_back(
+        self, draft: Draft, d: Snapshot, question: str, request: Request, remembers: bool
+    ) -> Draft | NewWords | Unheard | None:
+        if draft.read_backs >= MOST_READ_BACKS:
+            return None
         answers: list[str] = []
 
         def understand(answer: str) -> Draft | NewWords | Unheard | None:
@@ -74,24 +95,17 @@ class Drafter:
 
         label, written = self._label(request), _as_written(draft)
         outcome = await self.speaker.read_back(request, label, written, question, understand, remembers=remembers)
-        self._latest = draft.basis, request
-        if outcome is None and not draft.redrafts and "\n" in answers[-1] and replies.clear_stance(answers[-1]):
-            outcome = NewWords(split_last_line(answers[-1])[1])
-        if isinstance(outcome, NewWords):
-            fault = prompts.new_words(outcome.answer)
-            again = asked_again(request, written, fault, prompts.sent_back(fault))
-            return (await self._draft(again, d, draft.seen))._replace(redrafts=draft.redrafts + 1)
-        if isinstance(outcome, Draft):
-            return outcome
-        if isinstance(outcome, Unheard) and self._is_stuck(draft, d):
-            raise SeatFailed(self._name, f"whatever it is asked, it only says: {draft.message[:1000]}")
-        self._shared.notice(f"{self._name} gave no clear stance when asked for it, so its Round counts as undecided.")
-        return draft._replace(allow_stance=False)
+        prose, line = split_last_line(answers[-1])
+        if outcome is None and prose and replies.clear_stance(answers[-1]) and not draft.redrafts:
+            return NewWords(line)  # it has twice had more to say than its line, which may be a condition
+        return outcome
 
     def _is_stuck(self, draft: Draft, d: Snapshot) -> bool:
-        """Whether it says the same to everything, as a program does that prints an error and exits 0."""
+        """Whether it seems to be a program that prints an error and exits 0, which must not end in a deadlock."""
         said_before = d.messages[d.last_spoke[fold(self._name)]].text
-        return draft.message == said_before and not self._is_function  # a function can raise instead
+        is_last_round = sight.coming_round(d, self._name) >= d.limit
+        # A function can raise instead.
+        return not self._is_function and (replies.are_alike(draft.message, said_before) or is_last_round)
 
     def _request_behind(self, draft: Draft, d: Snapshot) -> tuple[Request, bool]:
         """What the draft answers, and whether the driver remembers that. After a restart it does not."""
