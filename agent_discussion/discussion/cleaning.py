@@ -69,7 +69,7 @@ def _parts_two_texts(line_before: str, after: str) -> bool:
     if line_before.startswith(("    ", "\t")):
         return False
     if line_before[-1] in " \"'(“":
-        return after.startswith("\n\n")
+        return after.startswith("\n")
     return not after or after[0] == "\n" or after[0].isalpha()
 
 

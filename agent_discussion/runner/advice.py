@@ -38,18 +38,6 @@ def silence_report(store: Store) -> str | None:
     return "\n  ".join([f"{report}. The user can move on with one of:", *ways])
 
 
-def ways_past_a_failure(store: Store, name: str) -> list[str]:
-    """What the user can do about a seat that has failed, other than try it again."""
-    d = store.read()
-    if d.kind == "roundtable" or not d.topic:
-        return []
-    when = "" if len(d.participants) > 2 else ", once a third has joined"
-    return [
-        f"To give it another driver: {command(store, '--agent', f'{name}=DRIVER')}",
-        f"To drop it{when}: {command(store, 'drop', name)}",
-    ]
-
-
 def ways_after_the_end(store: Store, *follow_up_flags: str) -> list[str]:
     """The two ways to go on from a finished discussion."""
     return [
