@@ -248,3 +248,11 @@ def test_a_note_that_would_not_fit_beside_the_others_is_refused(file):
     with pytest.raises(InputError, match="limited to 60,000 characters"):
         discussion.note("Second. " + "y" * 35_000)
     assert said(discussion.read())[2:] == ["user Note"]
+
+
+def test_the_same_words_are_posted_again_once_wait_has_given_a_new_turn(file):
+    discussion = introduced(file)
+    for name in "abab":
+        discussion.wait(name)
+        d = discussion.say(name, "I keep to it.", propose=f"Do as {name} says.")
+    assert d.round == 4

@@ -207,10 +207,7 @@ class DiscussionFile:
         shown = self._shown.get(names.fold(name))
         if shown is None:
             return seen
-        if seen is not None:
-            return shown.seen if seen == shown.messages else seen
-        d = self._started()
-        return shown.seen if sight.writes_opening(d, name) and shown.seen == sight.messages_seen(d, name) else None
+        return shown.seen if seen in (None, shown.messages) else seen
 
     def _require_participant(self, name: str) -> None:
         d = self._started()

@@ -46,7 +46,8 @@ class Joining:
             why = f"Round {asked} has passed" if asked <= self._before.round else "agreement must stay possible"
             self._shared.notice(f"The limit is Round {d.limit}, because {why}.")
         needed = steps.rounds_for_openings(max(2, len(d.participants)))
-        if d.round == 0 and d.limit < needed and not d.settings.in_turn:
+        openings_have_begun = d.step is not None and d.step.is_opening
+        if d.round == 0 and d.limit < needed and not (d.settings.in_turn or openings_have_begun):
             self._shared.notice(
                 f"{d.limit} Rounds leave no room for openings, in which each gives its own view before it reads the "
                 f"others'. --rounds {needed} would."

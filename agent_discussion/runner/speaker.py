@@ -140,9 +140,7 @@ class Speaker:
             raise SeatFailed(self.name, "its reply was empty, every time that it was asked.")
         if self.driver.reads and not (self._has_read or self._has_told_of_not_reading):
             self._has_told_of_not_reading = True
-            self._shared.notice(
-                f"{self.name} had tools, and has read nothing of the project so far, beyond its prompt."
-            )
+            self._shared.notice(f"{self.name} has tools, but has read nothing beyond its prompt so far.")
         masked = self._shared.masks.apply(text)
         if masked != text:
             self._shared.notice(f"{self.name}'s message held a secret value, which is masked.")

@@ -1,15 +1,12 @@
 """What a revision changed, by line and within a line by word. Pure."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
+from ..discussion.differences import between
 from .summary import counted
 
-MOST_COMPARISONS = 20_000_000
-"""That difflib could need. Past this, a match must begin at an item that is not repeated, as an empty line is."""
 MOST_WORDS = 1000
 """In a changed passage. A longer one is not compared word by word."""
 
@@ -21,13 +18,6 @@ _WORD = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-
-
-class Change(NamedTuple):
-    """The `old` items give way to the `new` ones. Either range may be empty."""
-
-    old: range
-    new: range
 
 
 class Span(NamedTuple):
@@ -50,23 +40,6 @@ class Row(NamedTuple):
     @property
     def sign(self) -> str:
         return {"same": " ", "removed": "-", "added": "+", "gap": "⋮"}[self.kind]
-
-
-def between(old: Sequence[object], new: Sequence[object]) -> list[Change]:
-    """Where two sequences differ, in order."""
-    shorter = min(len(old), len(new))
-    head = next((place for place in range(shorter) if old[place] != new[place]), shorter)
-    tail = next((place for place in range(shorter - head) if old[-1 - place] != new[-1 - place]), shorter - head)
-    old_middle, new_middle = old[head : len(old) - tail], new[head : len(new) - tail]
-    counts = Counter(new_middle)
-    equal_pairs = sum(counts[item] for item in old_middle)
-    is_costly = equal_pairs * min(len(old_middle), len(new_middle)) > MOST_COMPARISONS
-    matcher = SequenceMatcher(lambda item: is_costly and counts[item] > 1, old_middle, new_middle, autojunk=False)
-    return [
-        Change(range(head + old_start, head + old_stop), range(head + new_start, head + new_stop))
-        for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes()
-        if tag != "equal"
-    ]
 
 
 def rows(old_text: str, new_text: str) -> list[Row]:

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ... import shell
+from ...discussion import differences
+from ...discussion.differences import Change
 from ...errors import InputError
 from ...format.model import Discussion, Document
 from ...project.briefing import shown
 from ...project.document import bytes_of
 from ...project.repository import project_root
-from .. import changes
-from ..changes import Change
 from . import NothingAgreed, require_agreement
 
 CONTEXT_LINES = 3
@@ -57,7 +57,7 @@ def between(document: Document, text: str) -> bytes:
     old = io.BytesIO(bytes_of(document)).readlines()
     new = io.BytesIO(bytes_of(_revised(document, text))).readlines()
     # Git refuses an empty patch, so a document that was accepted as it is has its first line replaced by itself.
-    changed = changes.between(old, new) or [Change(range(1), range(1))]
+    changed = differences.between(old, new) or [Change(range(1), range(1))]
     before, after = _quoted(f"a/{document.source.path}"), _quoted(f"b/{document.source.path}")
     header = f"diff --git {before} {after}\n--- {before}\n+++ {after}\n".encode()
     return header + b"".join(line for group in _groups(changed) for line in _hunk(group, old, new))
@@ -84,7 +84,7 @@ def how_to_apply(d: Discussion) -> str | None:
 def _revised(document: Document, text: str) -> Document:
     """The document with a new text, in which each line that stays keeps its own line end."""
     old, new = document.text.split("\n"), text.split("\n")
-    changed = changes.between(old, new)
+    changed = differences.between(old, new)
     removed = {place for change in changed for place in change.old}
     added = {place for change in changed for place in change.new}
     staying = zip(
