@@ -21,9 +21,9 @@ OPPOSED_SIDES = (
     "Start from those who use the result: favour whatever serves them best.",
 )
 LENSES = (
-    "Look hardest at what breaks: claims that the code contradicts, and steps that would fail or do harm.",
-    "Look hardest at what is missing: cases, callers, existing data, tests and the way back.",
-    "Look hardest at what is needless: what the project already has, and what could go with every goal still met.",
+    "Give your best all-round answer, but check hardest for what breaks: false claims, and steps that do harm.",
+    "Give your best all-round answer, but check hardest for what is missing: cases, callers and existing data.",
+    "Give your best all-round answer, but check hardest for what is needless: parts that the problem does not need.",
 )
 RESEARCH = (
     "You can read the project. Research it before you write, and cite what you find as path:line. Citations are "
@@ -60,23 +60,26 @@ from the text of that one Round, and occurs there once. Everything else stays as
 </edit>
 Only if most of it must change, give the whole new text between <proposal> and </proposal>, each alone on its line. A \
 text is limited to {limit} words, which do not count towards your message."""
-# Without this, seats agree on whatever does least, because that is the hardest to object to.
-_KEEPING_THE_GOAL = (
-    "The user wants all that they set out to do, done properly. Giving a goal up, meeting it only in part, leaving it "
-    "to manual work or listing it as a limit is a flaw like any other, unless the sources show that it cannot be met. "
-    "So answer a risk by designing it out, and not by doing less."
+# Told nothing, seats agree on whatever does least, which is the hardest to object to. Told only to keep every goal,
+# they pile up more than can be built. docs/quality.md has the trials.
+_AIM = (
+    "Aim at the text that whoever must act on it tomorrow would most want to be handed. It solves the user's problem, "
+    "with the kind of thing that they asked for. Do not swap that for a workaround, or leave the usual case awkward, "
+    "because less is harder to object to. But a draft's own steps are only means: drop any that is unsafe or that the "
+    "problem does not need, and add nothing for its own sake. Build on what exists, and keep a risky change opt-in or "
+    "narrow at first. A few parts, each explained well enough to act on, beat many parts in a line each."
 )
 _REVIEWING = (
-    "Test a text as if you had to carry it out tomorrow: check its claims against the sources, follow each step to "
-    "where it could go wrong, and try each of the user's goals against the result. Whatever you find that wording can "
-    "mend, mend it in the text now, because the user will not read your message. Accept only when you have nothing "
-    "left to mend. A reservation is only for a risk that no wording removes."
+    "Test a text as if you had to carry it out: check its claims against the sources, follow each step to where it "
+    "could go wrong, and see that it keeps its own promises. Whatever you find that wording can mend, mend it in the "
+    "text now, because the user will not read your message. Prefer the smallest mend, and make room by cutting a "
+    "minor point whole, never by squeezing sentences. Accept only when you have nothing left to mend. A reservation "
+    "is only for a risk that no wording removes."
 )
 _MERGING = (
-    "You write alone now, so bring the proposals together. Start from the one that delivers most of what the user "
-    "wants, even if it has more to mend than a smaller one, and carry into it every finding of the others that holds. "
-    "Where they differ, check the sources and decide. Make room by cutting what matters least, and keep it easy to "
-    "follow."
+    "You write alone now, so bring the proposals together. Start from the one that best meets that aim, whoever wrote "
+    "it, and be wary of both the smallest and the grandest. Carry into it each mistake or risk that the others found "
+    "and that holds for it, but not their extra features. Where they differ, check the sources and decide."
 )
 _ONLY_MISTAKES = "It has been revised twice or more, so edit only what is wrong or unsafe, and leave matters of taste."
 
@@ -174,7 +177,7 @@ def _about_texts(seen: Snapshot, d: Snapshot) -> str:
     merges = writes_alone and sum(proposal.round != 0 for proposal in offered) > 1
     is_late = max(_times_revised(seen, proposal) for proposal in offered) >= REVISIONS_BEFORE_ONLY_MISTAKES
     return joined(
-        _KEEPING_THE_GOAL,
+        _AIM,
         _MERGING if merges else "",
         _REVIEWING + (f" {_ONLY_MISTAKES}" if is_late else ""),
         _EDITING.format(limit=d.text_words),
