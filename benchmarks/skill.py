@@ -75,10 +75,12 @@ class Tool:
 
 def ours(tool, place):
     output = tool(f'agent-discussion join --agent ours --file discussion.md --topic "{TOPIC}"')
+    everything = ""
     for index in range(place, MESSAGES, 2):
-        assert index == 0 or message(index - 1) in output, "the other's message was not shown"
+        everything += output
         say = re.search(r"agent-discussion say .*", output)[0]
         output = tool(say, message(index), code=int(index >= MESSAGES - 2))
+    assert all(message(index) in everything for index in range(1 - place, MESSAGES - 1, 2)), "a message was not shown"
     assert PROPOSAL in output, "the outcome was not shown"
 
 

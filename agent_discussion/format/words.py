@@ -4,7 +4,8 @@ import re
 from functools import lru_cache
 
 _CITATION = re.compile(r"\S:\d")
-_UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")  # Thai, Japanese and Chinese
+# Thai, Japanese and Chinese. It is compiled on first use, because that takes longer than a turn does.
+_UNSPACED_SCRIPT = r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"
 
 
 @lru_cache(maxsize=16)
@@ -15,5 +16,5 @@ def count_words(text: str) -> int:
     if _CITATION.search(text):
         count -= sum(1 for word in words if _CITATION.search(word))
     if not text.isascii():
-        count += len(_UNSPACED_SCRIPT.findall(text)) // 2
+        count += len(re.findall(_UNSPACED_SCRIPT, text)) // 2
     return count
