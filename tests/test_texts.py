@@ -136,3 +136,16 @@ def test_two_texts_under_one_title_are_never_agreement(one, other):
     assert len(snapshot_of(file.text).standing) == 2
     declared = parse((file.text + "\n[AGREED: Title.]\n").encode(errors="replace"))
     assert (declared.agreed_text, declared.unconfirmed) == (None, ("a", "b"))
+
+
+def test_the_decision_record_lists_the_reservations_and_none_of_the_chat(shell):
+    def speak(request):
+        if request.round == 1:
+            return f"<proposal>\n{PLAN}\n</proposal>\nProposal: The plan."
+        if request.round == 2:
+            return f"Round 1 is too hasty.\n\n{edit(1, 'Turn it on', 'Test it')}\nProposal: The plan."
+        return "b is right.\n\n**Reservation:** The table may grow large.\n\nAccepts: Round 2"
+
+    run(shell.file, {"a": speak, "b": speak}, topic="How?", in_turn=True, cwd=shell.folder)
+    consequences = shell("export").partition("### Consequences")[2].partition("\n#")[0]
+    assert consequences.strip() == "The risks that its backers see remaining:\n\n* The table may grow large."

@@ -40,8 +40,10 @@ Accepts: Round <N>
 Deadlock: <the points that cannot be resolved>
 Undecided
 "Accepts" backs that proposal exactly as it is worded, so put nothing after the number: if you have a condition, make \
-it a new Proposal. If you accept, say what persuaded you and what risk remains. Only your latest Round counts: to keep \
-your position, accept the Round in which you took it. Use "Deadlock" only when more rounds cannot help."""
+it a new Proposal. If you accept, say what persuaded you. Give each risk that remains on a line of its own above your \
+stance, `Reservation: <one sentence that stands alone>`, which goes into the decision record. Only your latest Round \
+counts: to keep your position, accept the Round in which you took it. Use "Deadlock" only when more rounds cannot \
+help."""
 
 _WRITING_A_TEXT = """A simple decision needs only the Proposal line. A plan, a design or a list of findings goes above \
 that line as a text of at most {limit} words, which do not count towards your message, with each tag alone on its line:

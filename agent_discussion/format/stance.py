@@ -1,4 +1,4 @@
-"""The lines of a message that have a meaning: its stance and its question, through whatever decoration they have."""
+"""The lines of a message that have a meaning: its stance, question and reservations, however they are decorated."""
 
 import re
 import unicodedata
@@ -8,7 +8,6 @@ from .escape import one_line
 from .model import EXTERNAL, Stance
 
 _STANCE = re.compile(syntax.INDENT + syntax.STANCE, syntax.FLAGS)
-_QUESTION = re.compile(rf"^{syntax.INDENT}{syntax.QUESTION}", syntax.FLAGS)
 _ROUND_ALONE = re.compile(
     r"""[*_`]*+ (?:round)?+ [\s#]*+ ([0-9]{1,9}+) [*_`.!。\s]*+    # **Round 2**.""",
     syntax.FLAGS,
@@ -87,5 +86,15 @@ def read_question(text: str) -> str | None:
     """What a message asks the user. Several such lines are joined, so that none goes unheard."""
     if "uestion for" not in text.lower():
         return None
-    questions = (match["question"].strip().removesuffix("**") for match in _QUESTION.finditer(fences.blanked(text)))
-    return " ".join(filter(None, questions)) or None
+    return " ".join(_labelled_lines(syntax.QUESTION, text)) or None
+
+
+def read_reservations(text: str) -> list[str]:
+    """The risks that a backer names on lines of their own."""
+    return _labelled_lines(syntax.RESERVATION, text)
+
+
+def _labelled_lines(pattern: str, text: str) -> list[str]:
+    lines = re.finditer(rf"^{syntax.INDENT}{pattern}", fences.blanked(text), syntax.FLAGS)
+    found = (line["words"].strip().removesuffix("**") for line in lines)
+    return [words for words in found if words]

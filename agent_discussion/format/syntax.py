@@ -57,12 +57,18 @@ STANCE = rf"""                                    # - **Proposal:** Keep SQLite.
     (?P<shut> [*_`]{{0,3}}+ ) [ \t\xa0]{{0,4}}+ [:：]
     (?P<rest> .*+ )
 """
-QUESTION = rf"""                                  # **Question for user:** How many hosts are there?
-    {_BULLET} [*_]{{0,3}}+
-    question [ ] for [ ] (?:the[ ])?+ user
-    [*_]{{0,3}}+ [ ]?+ [:：] (?:[*_]{{2,3}}+)?+
-    (?P<question> .*+ )
-"""
+
+
+def labelled(label: str) -> str:
+    """A line such as `**Question for user:** How many hosts are there?`"""
+    return rf"""
+        {_BULLET} [*_]{{0,3}}+ {label} [*_]{{0,3}}+ [ ]?+ [:：] (?:[*_]{{2,3}}+)?+
+        (?P<words> .*+ )
+    """
+
+
+QUESTION = labelled(r"question [ ] for [ ] (?:the[ ])?+ user")
+RESERVATION = labelled("reservation")
 
 INLINE_TURN = re.compile(rf"{_BOLD}?+ {TURN} {_BOLD}?+ \.?+ \Z", FLAGS)  # … and so I agree. [TURN: codex]
 _LABEL = re.compile(

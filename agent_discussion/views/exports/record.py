@@ -11,7 +11,7 @@ from ...format import fences
 from ...format.escape import visible
 from ...format.model import EXTERNAL, Discussion, Message, Proposal, without_fingerprint
 from ...format.names import fold, same
-from ...format.stance import wording
+from ...format.stance import read_reservations, wording
 from ...roundtable.history import Roundtable, vote_table
 from .. import markup, summary
 from . import quoting
@@ -71,15 +71,34 @@ def _agreement(d: Discussion) -> Iterator[str]:
     yield " ".join(sentences)
     yield from _sections(result.texts(d), d)
     rationale = _rationale(d)
-    accepting = [item for item in result.last_words(d, [*backers, *assenters]) if item not in rationale]
     if rationale:
         yield "### Rationale"
         yield from _quoted(rationale)
-    if accepting:
-        yield "### Consequences\n\nWhat its backers said on agreeing, with their reservations:"
-        yield from _quoted(accepting)
+    yield from _consequences(d, [*backers, *assenters], rationale)
     if d.unconfirmed:
         yield from _sections([Section("Unconfirmed", result.last_words(d, d.unconfirmed))], d)
+
+
+def _consequences(d: Discussion, agreeing: list[str], rationale: list[Item]) -> Iterator[str]:
+    """The backers' reservations. One who marked none may have named a risk in passing, and is quoted whole."""
+    reservations, unmarked = [], []
+    for item in result.last_words(d, agreeing):
+        marked = read_reservations(item.words)
+        reservations += [f"* {inline(words)}" for words in marked]
+        if not marked and item not in rationale and item not in _about_revisions(d):
+            unmarked.append(item)
+    if reservations or unmarked:
+        yield "### Consequences"
+    if reservations:
+        yield "The risks that its backers see remaining:\n\n" + "\n".join(reservations)
+    if unmarked:
+        yield "What its backers said on agreeing, with any reservations:"
+        yield from _quoted(unmarked)
+
+
+def _about_revisions(d: Discussion) -> list[Item]:
+    """These tell what was changed in a wording that is superseded."""
+    return [Item.said_in(message, result.argument(message)) for message in d.messages if message.revises is not None]
 
 
 def _rationale(d: Discussion) -> list[Item]:
