@@ -26,6 +26,7 @@ class Sitting:
             "function": lambda request: table_voice.answer(request.prompt, script),
             "cmd": "cmd:" + shell.join([sys.executable, "-S", table_voice.__file__, json.dumps(script)]),
             "chat": "openai:some-model",
+            "claude": "claude",
         }[self.driver]
         return run_roundtable(self.file, {"voice": agent}, motion="Move the queue?", on_event=self._hear)
 

@@ -5,6 +5,22 @@ import pytest
 from agent_discussion import run_roundtable
 
 from .. import table_voice
+from .. import test_roundtable_replies as kinds
+
+# The same kinds of reply that go through a program and a chat API there, through a maker's real program here.
+test_a_position = kinds.test_a_position_is_in_form_or_is_asked_for
+test_a_ranking = kinds.test_a_ranking_in_a_models_own_layout_is_asked_for_and_not_redrafted
+test_a_quotation = kinds.test_a_quotation_in_japanese_brackets_is_found
+test_a_change_of_mind = kinds.test_a_seat_that_changes_its_mind_in_review_is_counted_at_its_new_position
+test_an_outcome = kinds.test_the_chairs_outcome_line_alone_decides
+
+
+@pytest.fixture
+def sit(use, world, monkeypatch):
+    use("claude")
+    monkeypatch.chdir(world.project)
+    return kinds.Sitting(world.project / "roundtable.md", "claude", world.standin)
+
 
 # For each kind of message: what every speaker writes, and what it answers when it is asked for its line.
 REPLIES = {

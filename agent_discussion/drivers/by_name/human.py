@@ -21,6 +21,8 @@ def _guide(request: Request) -> str:
 
 
 class Human(Driver):
+    """Asks the terminal's editor for the message, or else reads it from standard input."""
+
     facts = Facts("human", argument=Argument.NOTHING)
     is_model = False
     # There is one keyboard, whatever the number of seats, and a read of it cannot be called off.

@@ -22,10 +22,9 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
 class Local(Driver):
-    facts = Facts("local", argument=Argument.WEIGHTS, install=_INSTALL, rank=1)
-
     """A small model that chooses its stance first, and then writes a sentence at a time."""
 
+    facts = Facts("local", argument=Argument.WEIGHTS, install=_INSTALL, rank=1)
     states_stance_deliberately = True
     handles_texts = False
 

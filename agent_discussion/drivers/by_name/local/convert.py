@@ -23,6 +23,8 @@ _SPLITTERS = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2"}
 
 @dataclass(frozen=True)
 class _Tensor:
+    """Where one array of weights stands in a safetensors file."""
+
     name: str
     file: Path
     offset: int

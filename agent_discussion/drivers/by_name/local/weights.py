@@ -138,6 +138,8 @@ class _Hub:
         hub = self
 
         class Meter(tqdm):
+            """Takes the place of the hub's progress bar, and reports to the seat instead."""
+
             received = 0.0
             most = 0.0  # one download can have two bars: bytes received, and bytes written
 
