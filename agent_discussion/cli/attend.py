@@ -79,7 +79,7 @@ def attend(
             fault = str(error)
             raise
         else:
-            code = 0 if d.state == "agreed" else OVER
+            code = 0 if d.state == "agreed" else OVER  # a roundtable's verdict is read as `agreed`
             view.conclude(d)
             write(f"The record is {store.name}.")
             if d.over and d.kind == "discussion":

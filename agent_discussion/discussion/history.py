@@ -361,10 +361,7 @@ class History:
         last = max(self._last_spoke.values(), default=-1)
         if last < (self._fresh_starts[-1] if self._fresh_starts else 0):
             return None
-        message = self._messages[last]
-        if message.stance and message.stance.kind == "deadlock" and not proposals.is_opening(message):
-            return message.stance.text
-        return None
+        return proposals.deadlock_points(self._messages[last])
 
     def snapshot(self, file_end: FileEnd, known_names: frozenset[str], unfinished: tuple[Message, ...]) -> Snapshot:
         state, now = self._state(), self._situation()

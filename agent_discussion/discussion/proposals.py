@@ -56,6 +56,13 @@ def binds_its_author(message: Message, options: Sequence[str]) -> bool:
     return bool(options) or not is_opening(message)
 
 
+def deadlock_points(message: Message) -> str | None:
+    """The words of a Deadlock stance. An opening cannot declare one."""
+    if message.stance and message.stance.kind == "deadlock" and not is_opening(message):
+        return message.stance.text
+    return None
+
+
 def standing(positions: Mapping[str, Proposal | None]) -> tuple[Standing, ...]:
     """Each proposal that someone backs, the oldest first."""
     backers: dict[int, list[str]] = {}

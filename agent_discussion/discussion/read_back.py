@@ -68,28 +68,43 @@ def understand(answer: str, draft: Draft, d: Snapshot, name: str) -> Draft | New
     asked = _stance(draft, d)
     if _is_the_same_reply(answer, draft, _seen(draft, d, name)):
         return _confirmed(draft, d, name) if asked else Unheard()
-    if "\n" in answer:
-        return None
-    if answer[:1] + answer[-1:] in ('""', "''", "“”"):
-        answer = answer[1:-1]
-    if replies.says_undecided(answer):
+    line = _line_alone(answer)
+    if replies.says_undecided(line):
         return withdrawn(draft)
-    given = _usable(read_stance(answer, literally=True), d)
+    given = _usable(read_stance(line, literally=True), d)
     if given is None:
         return None
     answered = draft._replace(message=_with_line(draft.message, given, asked), is_read_back=True)
-    if given.kind == "accepts":
-        if draft.proposed_text is None:
-            return _after_acceptance(answered, draft, d, name)
-        return None if draft.redrafts else NewWords(answer)  # its message changes a text, and its line accepts one
     if given.kind == "deadlock":
         return _confirmed(answered, d, name)
-    if asked and _backed(answered, d, name) == _backed(draft, d, name):
+    if given.kind == "proposal":
+        return _after_proposal(line, answered, draft, d, name)
+    if draft.proposed_text is not None:  # its message changes a text, and its line accepts one
+        return _write_again(line, draft)
+    return _after_acceptance(answered, draft, d, name)
+
+
+def _line_alone(answer: str) -> str:
+    """Empty if the answer says more than one line, because the rest may be a condition."""
+    if "\n" in answer:
+        return ""
+    is_in_quotes = answer[:1] + answer[-1:] in ('""', "''", "“”")
+    return answer[1:-1] if is_in_quotes else answer
+
+
+def _write_again(line: str, draft: Draft) -> NewWords | None:
+    """A message is drafted again only once."""
+    return None if draft.redrafts else NewWords(line)
+
+
+def _after_proposal(line: str, answered: Draft, draft: Draft, d: Snapshot, name: str) -> Draft | NewWords | None:
+    if replies.stance_fault(replies.Parts(answered.message, draft.proposed_text), _seen(draft, d, name)):
+        return _write_again(line, draft)  # the line needs a text that the message does not have
+    if _stance(draft, d) is None:
+        return answered  # it gave the missing line
+    if _backed(answered, d, name) == _backed(draft, d, name):
         return _confirmed(draft, d, name)
-    lacks_its_text = replies.stance_fault(replies.Parts(answered.message, draft.proposed_text), _seen(draft, d, name))
-    if (asked or lacks_its_text) and not draft.redrafts:
-        return NewWords(answer)
-    return None if lacks_its_text else answered
+    return _write_again(line, draft) or answered
 
 
 def withdrawn(draft: Draft) -> Draft:
@@ -128,7 +143,7 @@ def _backed(draft: Draft, d: Snapshot, name: str) -> Proposal | None:
 
 def _must_confirm(proposal: Proposal, draft: Draft, d: Snapshot, name: str) -> bool:
     if sight.writes_opening(d, name) and not d.settings.options and _seen(draft, d, name).round == 0:
-        return False  # an opening binds nobody
+        return False  # an opening binds nobody, unless it is a vote
     if draft.fresh_starts != len(d.fresh_starts):  # someone was dropped, and it was not told
         return True
     if d.backed_by.get(find(name, d.participants) or name) is proposal:

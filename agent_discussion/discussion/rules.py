@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ..errors import InputError, Refused
 from ..format import names, settings, writer
 from ..format.escape import escape, one_line, tidy
-from ..format.model import EXTERNAL, MAX_MESSAGE_BYTES, MAX_PARTICIPANTS, REOPENED_ROUNDS, Document, Message
+from ..format.model import EXTERNAL, MAX_MESSAGE_BYTES, MAX_PARTICIPANTS, REOPENED_ROUNDS, Document, Message, Proposal
 from ..format.names import NEXT, USER, fold, same
 from ..format.settings import DEFAULT_ROUNDS, LATEST_FORMAT, MAX_ROUNDS, Settings
 from ..format.stance import is_model_seat, read_question, read_stance, split_last_line, wording
@@ -270,30 +270,34 @@ def _intro(d: Snapshot, name: str, text: str) -> str:
 
 
 def _round(d: Snapshot, message: Message, allow_stance: bool) -> str:
-    name, text = message.speaker, message.text
     proposal = proposals.put_forward(message, d.proposals, d.backing, d.settings.options)
     _check_stance(d, message, proposal)
-    # In format 1, a line such as `Proposal: Nothing — keep it.` is taken for a placeholder.
-    reads_otherwise = message.stance is not None and read_stance(split_last_line(text)[1]) is None
-    is_new_syntax = reads_otherwise or any(
-        x is not None for x in (message.proposed_text, message.saw, message.question)
-    )
-    upgrade = _format_setting(d) if is_new_syntax else ""
-    tags = is_new_syntax or d.settings.format >= 2
-    written = upgrade + _round_as_written(d, name, message.label, text, message.proposed_text, tags, allow_stance)
-    for key, number in (("revises", message.revises), ("saw", message.saw)):
-        written += "" if number is None else writer.setting(key, number)
+    upgrade = _format_setting(d) if _needs_format_2(message) else ""
+    tags = bool(upgrade) or d.settings.format >= 2
+    body = _round_as_written(d, message.speaker, message.label, message.text, message.proposed_text, tags, allow_stance)
+    facts = {"revises": message.revises, "saw": message.saw}
+    own_settings = "".join(writer.setting(key, number) for key, number in facts.items() if number is not None)
+    return upgrade + body + own_settings + _marker_after_round(d, message, proposal)
 
-    positions = d.backed_by | {name: proposal if proposals.binds_its_author(message, d.settings.options) else None}
-    declares_deadlock = message.stance and message.stance.kind == "deadlock" and not proposals.is_opening(message)
-    points = message.stance.text if message.stance and declares_deadlock else None
-    tally = Tally(d.round + 1, d.limit, positions, points, d.have_argued | {fold(name)})
+
+def _needs_format_2(message: Message) -> bool:
+    if message.proposed_text is not None or message.saw is not None or message.question is not None:
+        return True
+    # In format 1, a seat's line such as `Proposal: Nothing — keep it.` is taken for a placeholder.
+    return message.stance is not None and read_stance(split_last_line(message.text)[1]) is None
+
+
+def _marker_after_round(d: Snapshot, message: Message, proposal: Proposal | None) -> str:
+    """The ending, if this Round brings one, or else the hand-over."""
+    name, position = message.speaker, proposal if proposals.binds_its_author(message, d.settings.options) else None
+    positions = d.backed_by | {name: position}
+    tally = Tally(d.round + 1, d.limit, positions, proposals.deadlock_points(message), d.have_argued | {fold(name)})
     last_spoke = d.last_spoke | {fold(name): len(d.messages)}
     after = steps.Situation(positions, last_spoke, len(d.messages) + 1, d.round + 1, d.limit, d.settings)
-    return written + (_ending(d, name, tally) or _hand_over(steps.after_round(d.step, name), after, name))
+    return _ending(d, name, tally) or _hand_over(steps.after_round(d.step, name), after, name)
 
 
-def _check_stance(d: Snapshot, message: Message, proposal: object) -> None:
+def _check_stance(d: Snapshot, message: Message, proposal: Proposal | None) -> None:
     kind, options = message.stance and message.stance.kind, d.settings.options
     if options and kind == "proposal" and (proposal is None or message.proposed_text is not None):
         raise Refused(f"The Proposal line must be one of the options, with no text: {'; '.join(options)}.")
@@ -346,6 +350,7 @@ def note(d: Snapshot, text: str, now: str, to: str | None = None) -> str:
     _require_active(d)
     if to is None and same(d.turn, USER) and d.participants:  # someone asked the user, and this is the answer
         to = order.by_waiting(d)[0]
+    # A reader raises the limit by itself. It is written down too, for by-hand writers, who only look for this setting.
     written += _limit_setting(d, d.limit, room_for=len(d.participants))
     return written + (writer.turn(_participant(d, to)) if to else marker(d))
 
@@ -384,6 +389,7 @@ def reopen(d: Snapshot, text: str | None, now: str, rounds: int | None = None) -
     written = writer.setting("limit", limit) + writer.setting("status", "active")
     if text:
         written += "\n" + _note(d, text, now)
+    # Empty lines push the old end marker up, to where the original skill's script no longer sees it.
     end_marker_line = d.file_end.end_marker_line or -_LINES_WATCHED
     lines_below_end = d.file_end.lines - end_marker_line + written.count("\n")
     padding = "\n" * max(0, _LINES_WATCHED - lines_below_end)

@@ -88,12 +88,12 @@ def next_to_post(step: Step | None, now: Situation) -> tuple[str, ...]:
 def _next_writers(finished: Step | None, now: Situation) -> list[str]:
     waiting = now.by_waiting()
     proposal = _lone_proposal(finished, now)
-    doubters = [name for name in waiting if proposal and now.positions[name] is not proposal]
-    if not doubters or doubters == waiting[-1:]:  # nobody speaks twice running, not even after an Intro
+    not_backing = [name for name in waiting if proposal and now.positions[name] is not proposal]
+    if not not_backing or not_backing == waiting[-1:]:  # nobody speaks twice running, not even after an Intro
         return waiting[:1]
     # Only our own seats are passed over for backing it already. Anyone else keeps their place in the order.
-    in_line = waiting[: waiting.index(doubters[-1]) + 1]
-    return [name for name in in_line if name in doubters or not is_model_seat(now.settings.seat(name))]
+    in_line = waiting[: waiting.index(not_backing[-1]) + 1]
+    return [name for name in in_line if name in not_backing or not is_model_seat(now.settings.seat(name))]
 
 
 def _lone_proposal(finished: Step | None, now: Situation) -> Proposal | None:
