@@ -104,7 +104,8 @@ def test_a_lock_holder_that_hangs_is_reported_and_the_draft_is_kept(file, monkey
     holder, calls = lock.Lock(introduced(file).store.sidecar.path / "append"), []
 
     def speak(request):
-        calls.append(request.round)
+        if not request.fault:
+            calls.append(request.round)
         assert request.round > 1 or holder.try_acquire()
         return stubborn(request)
 

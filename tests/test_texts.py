@@ -149,3 +149,14 @@ def test_the_decision_record_lists_the_reservations_and_none_of_the_chat(shell):
     run(shell.file, {"a": speak, "b": speak}, topic="How?", in_turn=True, cwd=shell.folder)
     consequences = shell("export").partition("### Consequences")[2].partition("\n#")[0]
     assert consequences.strip() == "The risks that its backers see remaining:\n\n* The table may grow large."
+
+
+def test_a_run_that_revised_a_document_ends_with_the_command_that_applies_it(shell):
+    (shell.folder / "plan.md").write_text("Step one.\n")
+
+    def speak(request):
+        return "Accepts: Round 1" if request.round > 1 else edit(0, "one", "two") + "\nProposal: Two."
+
+    run(shell.file, {"a": speak, "b": speak}, topic="Better?", document="plan.md", in_turn=True, cwd=shell.folder)
+    assert "To apply it: agent-discussion export --format diff --file discussion.md | git apply" in shell()
+    assert "\n# Two.\n" in shell("export")

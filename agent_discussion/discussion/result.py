@@ -18,7 +18,9 @@ class Item(NamedTuple):
 
     @classmethod
     def said_in(cls, message: Message, words: str) -> "Item":
-        return cls(f"{message.speaker} ({message.label})", words)
+        # A revision's message speaks of faults that it has mended, which must not be taken for reservations.
+        occasion = message.label if message.revises is None else f"{message.label}, on what it changed"
+        return cls(f"{message.speaker} ({occasion})", words)
 
 
 class Section(NamedTuple):
@@ -211,4 +213,4 @@ def _agreed_text_heading(d: Discussion) -> str:
         return "The agreed text"
     if d.agreed_text == d.document.text:
         return f"The agreed text, which is {d.document.source.path} as it is"
-    return f"The agreed text, which replaces {d.document.source.path}"
+    return f"The agreed text for {d.document.source.path}"

@@ -39,8 +39,12 @@ def silence_report(store: Store) -> str | None:
 
 
 def ways_after_the_end(store: Store, *follow_up_flags: str) -> list[str]:
-    """The two ways to go on from a finished discussion."""
+    """The ways to go on from a finished discussion."""
+    d = store.read()
+    has_a_patch = d.document is not None and d.agreed_text not in (None, d.document.text) and not d.unconfirmed
+    applying = [f"To apply it: {command(store, 'export', '--format', 'diff')} | git apply"] if has_a_patch else []
     return [
+        *applying,
         f"To ask a further question: {command(store, 'follow-up', 'THE QUESTION', *follow_up_flags)}",
         way_to_reopen(store),
     ]

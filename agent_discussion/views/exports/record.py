@@ -33,7 +33,9 @@ def render(d: Discussion, transcript: str) -> str:
 
 def _discussion(d: Discussion) -> Iterator[str]:
     yield _front_matter(d, _status(d), "decision-makers", d.participants)
-    yield f"# {inline(d.topic)}\n\n## Decision Outcome"
+    # A document's topic is an instruction, such as "Improve this", which would make a poor title.
+    title = d.summary if d.document and d.summary else d.topic
+    yield f"# {inline(title)}\n\n## Decision Outcome"
     yield from _agreement(d) if d.state == "agreed" else _no_agreement(d)
     if d.dropped:
         yield f"### Dropped\n\nRemoved, and not counted in the outcome: {_names(d.dropped)}."
@@ -144,7 +146,8 @@ def _options(d: Discussion) -> list[str]:
         titles = list(d.settings.options)
     else:
         final = [held.proposal.title for held in d.standing] + ([d.summary] if d.summary else [])
-        titles = [proposal.title for proposal in _first_proposals(d)] + final
+        as_it_was = d.backing.get(0) if d.document else None
+        titles = [proposal.title for proposal in (as_it_was, *_first_proposals(d)) if proposal] + final
     distinct = {wording(title): title for title in titles}
     chosen = wording(d.summary or "")
     return [f"{inline(title)} (chosen)" if key == chosen else inline(title) for key, title in distinct.items()]
