@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import tempfile
 import textwrap
 import threading
 from contextlib import ExitStack, suppress
@@ -214,8 +215,11 @@ def test_claude_in_its_sandbox_seats_codex_once_the_command_is_let_out(world, on
     sandbox = {"enabled": True, "failIfUnavailable": True, "enableWeakerNestedSandbox": True}
     put(world.home / ".claude/settings.json", json.dumps({"sandbox": sandbox}))
     model = one_window("claude", "codex")
-    report = run(world, *HOSTS["claude"], given="/agent-discussion Argue this out with codex.")
-    assert_agreed_and_ended(world, report, "claude", "codex")
+    # The sandbox puts sockets in the temporary folder, and a socket's path is limited to 108 bytes.
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as short_path:
+        os.environ["TMPDIR"] = short_path
+        report = run(world, *HOSTS["claude"], given="/agent-discussion Argue this out with codex.")
+        assert_agreed_and_ended(world, report, "claude", "codex")
     assert [code for code, _ in model.results] == [0, 2, 0, 0, 0, 1]
 
 
