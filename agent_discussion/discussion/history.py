@@ -27,6 +27,7 @@ class History:
         self.end: Marker | None = None
         self._pending: list[Message | Setting] = []
         self._first_pending_message: int | None = None
+        self._has_voided_message = False
         self._messages: list[Message] = []
         self._warnings: dict[tuple[int, str], LineWarning] = {}  # a line that arrives in pieces is warned of once
         self._settings = Settings()
@@ -99,6 +100,7 @@ class History:
 
     def is_discussion(self, unfinished: tuple[Message, ...]) -> bool:
         someone_spoke = bool(self._last_spoke) or any(message.kind in ("intro", "round") for message in unfinished)
+        someone_spoke |= self._has_voided_message  # or voiding its only message would leave no discussion
         signs = [self.header.has_title, self._settings.status is not None, self.turn is not None, someone_spoke]
         if self.header.is_example:
             return False
@@ -111,6 +113,7 @@ class History:
         if self._first_pending_message is None:
             return
         voided, *later = self._pending[self._first_pending_message :]
+        self._has_voided_message = True
         del self._pending[self._first_pending_message :]
         self._first_pending_message = None
         for item in later:

@@ -8,7 +8,7 @@ from ..format.model import Stance
 from ..format.names import fold, same
 from ..format.stance import read_stance, split_last_line, wording
 from ..format.words import count_words
-from . import proposals, texts
+from . import proposals, quoting, texts
 from .snapshot import Snapshot
 
 MAX_TITLE_WORDS = 60
@@ -165,8 +165,8 @@ def stance_fault(parts: Parts, seen: Snapshot) -> str | None:
 def _lacks_its_text(stance: Stance, seen: Snapshot) -> str | None:
     if (wording(stance.text), None) in seen.proposals:
         return None
-    for (title, _), proposal in reversed(seen.proposals.items()):
-        if title == wording(stance.text):
+    for proposal in reversed(quoting.on_the_table(seen)):
+        if wording(proposal.title) == wording(stance.text):
             return (
                 f"Its line is that of Round {proposal.round}, without that Round's text. To back both, end with "
                 f"`Accepts: Round {proposal.round}`. To change the text, give edits."
