@@ -256,3 +256,9 @@ def test_the_same_words_are_posted_again_once_wait_has_given_a_new_turn(file):
         discussion.wait(name)
         d = discussion.say(name, "I keep to it.", propose=f"Do as {name} says.")
     assert d.round == 4
+
+
+def test_a_file_with_no_title_is_still_a_discussion_once_its_only_message_is_voided(file):
+    file.write_text("<!-- status:closed -->\n<!-- seat:ada=claude -->\n\n**ada (Intro):** It was cut sh")
+    DiscussionFile(file).note("Why?")
+    assert said(DiscussionFile(file).read()) == ["user Note"]
