@@ -262,3 +262,9 @@ def test_a_file_with_no_title_is_still_a_discussion_once_its_only_message_is_voi
     file.write_text("<!-- status:closed -->\n<!-- seat:ada=claude -->\n\n**ada (Intro):** It was cut sh")
     DiscussionFile(file).note("Why?")
     assert said(DiscussionFile(file).read()) == ["user Note"]
+
+
+@pytest.mark.parametrize(("name", "seated"), [("cleo", True), ("cl\ufffdo", False), ("cle\u2192o", False)])
+def test_a_heading_behind_a_turn_marker_seats_only_a_valid_name(file, name, seated):
+    file.write_text(f"<!-- status:active -->\n\n[TURN: user]{name} (Intro): Hello.\n\n[TURN: user]\n", encoding="utf-8")
+    assert (f"{name} Intro" in said(DiscussionFile(file).read())) == seated

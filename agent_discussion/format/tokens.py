@@ -87,7 +87,8 @@ def _scan(text: str) -> list[Token]:
         if match["turn"]:
             tokens.append(Token("turn", match))
             # One writer left no line feed after its marker, and the next began with none.
-            if glued := _GLUED_HEADING.match(text, match.end()):
+            glued = _GLUED_HEADING.match(text, match.end())
+            if glued and is_name(glued["name"]):
                 tokens.append(Token("heading", glued))
         elif match["key"]:
             inline_turn_before(match.start())
