@@ -180,3 +180,12 @@ def test_where_sockets_are_forbidden_a_run_says_so_and_does_not_hang(file, monke
     with pytest.raises(InputError, match="sockets are forbidden"):
         run(file, {"a": agreeable, "b": agreeable}, topic="Which queue?")
     assert list(file.parent.iterdir()) == []
+
+
+def test_a_secret_in_piped_context_reaches_neither_a_background_seat_nor_the_saved_copy(shell):
+    secret = "ghp_" + "a1B2" * 9
+    shell(*join(speaker("b")), "--context", "-", given=f"The log says {secret} was refused.")
+    shell("say", "--agent", "me", "My facts.", "--wait")
+    (copy,) = shell.folder.glob(".agent-discussion/*/piped-*.txt")
+    assert copy.read_text() == "The log says [redacted] was refused."
+    assert "The log says [redacted] was refused." in prompts_of(shell, "b")[0]

@@ -89,11 +89,12 @@ class Entering:
 def _with_pipes_saved(options: "Options", store: Store) -> "Options":
     """The background process cannot read our pipes, so it is given copies."""
     from ..project import piped
+    from ..project.masks import Masks
 
     context = []
     for name in options.context:
         if piped.is_piped(name):
-            text = piped.read(name)
+            text = piped.read(name, Masks.of(options.project_folder))
             if not text.strip():
                 raise InputError(f"--context {name} gave nothing. Pipe some text into it, or leave it out.")
             piped.save(text, store.path)

@@ -145,9 +145,9 @@ class Inputs:
         """With nothing in the pipe, the command that started a discussion resumes it with the same input."""
         if piped.is_copy(name):
             return piped.load(name, self._recording.file)
-        text = piped.read(name)
+        text = piped.read(name, self._masks)
         if text.strip():
-            return self._masks.apply(text)
+            return text
         if earlier_copy:
             return piped.load(earlier_copy, self._recording.file)
         raise InputError(f"--context {name} gives seats nothing. Pipe text into it, and check what gives that text.")

@@ -14,6 +14,7 @@ from ..errors import InputError, StorageError
 from . import sidecar_folder
 from .briefing import MAX_BYTES, digest
 from .decoding import read_text
+from .masks import Masks
 
 _COPY_NAME = re.compile(r"piped:([0-9a-f]{12})")
 _TOO_LARGE = f"Piped --context is limited to {MAX_BYTES >> 20} MiB. Give a part of it, such as with `tail`."
@@ -33,8 +34,13 @@ def is_piped(name: str) -> bool:
         return False
 
 
-def read(name: str) -> str:
-    """All that the pipe gives. It gives nothing if it is a terminal, or belonged to a process that has ended."""
+def read(name: str, masks: Masks) -> str:
+    """All that the pipe gives, masked, because a saved copy goes to seats as it is."""
+    return masks.apply(_unmasked(name))
+
+
+def _unmasked(name: str) -> str:
+    """Nothing if the pipe is a terminal, or belonged to a process that has ended."""
     if is_standard_input(name):
         if sys.stdin is None or shell.is_terminal(sys.stdin):
             return ""
