@@ -96,8 +96,8 @@ class Saying:
         proposes = stance is not None and stance.kind == "proposal"
         if parts.proposed_text is not None and not proposes:
             raise Refused("A text needs a title. End the message with a Proposal line, or give --propose.")
-        if proposes and parts.proposed_text is None and replies.stance_fault(parts, d):
-            raise Refused(f"{replies.stance_fault(parts, d)} To give a text, use --text FILE.")
+        if proposes and parts.proposed_text is None and (fault := replies.stance_fault(parts, d)):
+            raise Refused(f"{fault} To give a text, use --text FILE.")
 
 
 def _stance_of(message: str) -> Stance | None:

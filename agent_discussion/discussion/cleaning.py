@@ -24,7 +24,7 @@ _WHOLE_FENCE = re.compile(
         (?P<inside> .* ) \n (?P=fence)""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
-_HEADING = re.compile(rf"^{syntax.INDENT}{syntax.HEADING}", syntax.FLAGS)
+HEADING_LINE = re.compile(rf"^{syntax.INDENT}{syntax.HEADING}", syntax.FLAGS)
 _TURN_LINE = re.compile(rf"{syntax.INDENT}{syntax.BEFORE_MARKER}{syntax.TURN}\W*+", syntax.FLAGS)
 
 
@@ -96,7 +96,7 @@ def _without_fences_around_texts(reply: str) -> str:
 
 
 def _without_own_heading(reply: str, name: str) -> str:
-    heading = _HEADING.match(reply)
+    heading = HEADING_LINE.match(reply)
     if heading and heading["colon"] and same(heading["name"], name):
         return reply[heading.end() :].strip()
     return reply

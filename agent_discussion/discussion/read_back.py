@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..format.model import Proposal, Stance
 from ..format.names import find
-from ..format.stance import read_stance, split_last_line, wording
+from ..format.stance import read_stance, split_last_line
 from . import prompts, proposals, quoting, replies, rules, sight
 from .replies import UNDECIDED
 from .snapshot import Snapshot
@@ -154,7 +154,7 @@ def _must_confirm(proposal: Proposal, draft: Draft, d: Snapshot, name: str) -> b
 
 def _confirmation(proposal: Proposal | None, d: Snapshot) -> str:
     """Stands for exactly these words, or for a deadlock, since the positions were last cleared."""
-    words = (wording(proposal.title), proposal.text) if proposal else "deadlock"
+    words = proposals.key_of(proposal) if proposal else "deadlock"
     return hashlib.sha256(repr((words, len(d.fresh_starts))).encode(errors="replace")).hexdigest()
 
 

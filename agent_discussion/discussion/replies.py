@@ -9,13 +9,13 @@ from ..format.names import fold, same
 from ..format.stance import read_stance, split_last_line, wording
 from ..format.words import count_words
 from . import proposals, quoting, texts
+from .cleaning import HEADING_LINE
 from .snapshot import Snapshot
 
 MAX_TITLE_WORDS = 60
 _MESSAGE_LEEWAY = 1.5
 _TEXT_LEEWAY = 1.05  # models cannot count, and a second call costs more than a few words too many
 
-_HEADING = re.compile(rf"^{syntax.INDENT}{syntax.HEADING}", syntax.FLAGS)
 _UNDECIDED = re.compile(r"[-*_`# ]*+undecided[*_`. ]*+", re.IGNORECASE)
 _DIGITS = re.compile(r"\d++")
 UNDECIDED = "Undecided"
@@ -130,7 +130,7 @@ def title_fault(parts: Parts) -> str | None:
 
 
 def speaks_for_another(message: str, d: Snapshot, name: str) -> str | None:
-    for heading in _HEADING.finditer(fences.blanked(message)):
+    for heading in HEADING_LINE.finditer(fences.blanked(message)):
         if not same(heading["name"], name) and _begins_a_message(heading, d):
             return f"It speaks for {heading['name']}. Write only your own message."
     return None

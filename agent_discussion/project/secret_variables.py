@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
+from . import sidecar_folder
 from .decoding import NotText, text_of
 from .repository import project_root
 from .secret_forms import passwords_in
@@ -135,5 +136,5 @@ def _env_files_among(entries: Iterable[os.DirEntry[str]]) -> Iterator[str]:
 
 
 def _may_hold_settings(entry: os.DirEntry[str]) -> bool:
-    is_generated = entry.name in (".git", ".venv", "venv", "node_modules", "__pycache__", ".agent-discussion")
+    is_generated = entry.name in (".git", ".venv", "venv", "node_modules", "__pycache__", sidecar_folder.FOLDER)
     return not is_generated and entry.is_dir(follow_symlinks=False)
