@@ -46,6 +46,8 @@ class Settings(Model):
     context: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     diff: str | None = Field(default=None, description="The commit that --diff compares with.")
+    diff_ref: str | None = Field(default=None, description="The ref that commit is found from; empty for the trunk.")
+    left_out: dict[str, str] = Field(default={}, description="Why each changed file was not shown, by its path.")
     fingerprints: dict[str, str] = Field(default={}, description="For each input, a digest of what seats were given.")
     tools: bool = True
     budget: float | None = None
@@ -159,6 +161,8 @@ _KEYS = {
     "context": _Key("context", _LIST),
     "exclude": _Key("exclude", _LIST),
     "diff": _Key("diff", _TEXT),
+    "diff-ref": _Key("diff_ref", _TEXT),
+    "left-out": _Key("left_out", _TABLE),
     "fingerprints": _Key("fingerprints", _TABLE),
     "tools": _Key("tools", _ON_UNLESS_OFF),
     "words": _Key("words", _number_up_to(MAX_ROUNDS)),

@@ -33,6 +33,10 @@ class Gate:
     root: Path
     excluded: tuple[Pattern, ...] = ()
     included: tuple[Pattern, ...] = ()
+    base: str | None = None
+    """The commit that the diff is taken from. Seats may read files as they were then."""
+    may_run: bool = False
+    """Whether seats may run commands, on a copy of what this gate lets through."""
     inherited_secrets: tuple[HashedValue, ...] = field(default=(), compare=False)
     """The secret values of the process that sent this gate, whose variables this process may lack."""
 
@@ -104,7 +108,8 @@ class Gate:
 
     def to_json(self) -> str:
         """For a tool server in another process. It holds no secret value."""
-        fields = {"root": self.root, "excluded": self.excluded, "included": self.included}
+        fields: dict[str, object] = {"root": self.root, "excluded": self.excluded, "included": self.included}
+        fields |= {"base": self.base, "may_run": self.may_run}
         return json.dumps(fields | {"secrets": self.masks().hashed()}, default=str)
 
     @classmethod
@@ -115,7 +120,8 @@ class Gate:
             return tuple(Pattern(Path(path) if path else None, glob) for path, glob in fields[key])
 
         secrets = tuple(HashedValue(*secret) for secret in fields["secrets"])
-        return cls(Path(fields["root"]), patterns("excluded"), patterns("included"), secrets)
+        root = Path(fields["root"])
+        return cls(root, patterns("excluded"), patterns("included"), fields["base"], fields["may_run"], secrets)
 
     @cached_property
     def top(self) -> Path:
