@@ -45,3 +45,5 @@ class Facts:
     least_version: str | None = None
     rank: int = 100
     """Among drivers of one kind, the lowest is offered first."""
+    only_when_named: bool = False
+    """Whether it is left out when we choose the seats from what is installed."""

@@ -34,10 +34,14 @@ class Antigravity(AcpDriver):
         install="See https://antigravity.google/docs/cli/install",
         update="agy update",
         least_version="1.5.1",
+        only_when_named=True,
     )
     can_start_for_probe = False
     login_fix = "Run `agy` and sign in."
-    caveat = "antigravity has no tools as a seat, so it sees only the files that you give with --context."
+    caveat = (
+        "Our antigravity driver has never been run on the real program, and Antigravity's terms may forbid its use by "
+        "other tools. As a seat it has no tools, so it sees only the files that you give with --context."
+    )
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(replace(setup, tools=False))
