@@ -3,18 +3,29 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..project.tools import TOOLS, Project, Unreadable
+from ..project.gate import Gate
+from ..project.tools import Project, Unreadable
 
 SERVER = "discussion"
-TOOL_NAMES = tuple(str(tool["name"]) for tool in TOOLS)
-HOW_TO_READ = (
-    "You have no shell and can change nothing. The project under discussion is not in your working directory: "
-    f"read it with the tools {', '.join(TOOL_NAMES)}, giving paths relative to the project."
-)
+SECONDS_FOR_A_CALL = 240
+"""How long a program must wait for one of our tools, each of which ends by itself before that."""
 _NEWEST_PROTOCOL = "2025-11-25"
 METHOD_NOT_FOUND = -32601
 
 Json = dict[str, Any]
+
+
+def tool_names(gate: Gate) -> list[str]:
+    return [tool["name"] for tool in Project(gate).tools]
+
+
+def how_to_read(gate: Gate) -> str:
+    """What a maker's program is told, since its own instructions speak of a working directory and a shell."""
+    shell = "no shell of your own" if gate.may_run else "no shell"
+    return (
+        f"You have {shell} and can change nothing. The project under discussion is not in your working directory: "
+        f"read it with the tools {', '.join(tool_names(gate))}, giving paths relative to the project."
+    )
 
 
 def respond(project: Project, message: Json, looked_at: Callable[[str], None]) -> Json | None:
@@ -34,7 +45,7 @@ def respond(project: Project, message: Json, looked_at: Callable[[str], None]) -
         case "ping":
             result = {}
         case "tools/list":
-            result = {"tools": [tool | {"annotations": {"readOnlyHint": True}} for tool in TOOLS]}
+            result = {"tools": [tool | {"annotations": {"readOnlyHint": True}} for tool in project.tools]}
         case "tools/call":
             result = _call(project, params["name"], params.get("arguments") or {}, looked_at)
         case _:
@@ -44,7 +55,10 @@ def respond(project: Project, message: Json, looked_at: Callable[[str], None]) -
 
 def subject(arguments: Json) -> str:
     """What a call of one of our tools looks at, for the user to see."""
-    return str(arguments.get("text") or arguments.get("glob") or arguments.get("path") or ".")
+    for key in ("command", "text", "glob", "path"):
+        if arguments.get(key):
+            return str(arguments[key])
+    return "."
 
 
 def _call(project: Project, tool: str, given: Json, looked_at: Callable[[str], None]) -> Json:

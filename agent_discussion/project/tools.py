@@ -65,6 +65,11 @@ class Project:
     def root(self) -> Path:
         return self.gate.root
 
+    @property
+    def tools(self) -> tuple[dict[str, Any], ...]:
+        """What a seat behind this gate is offered. Every driver takes its list from here."""
+        return TOOLS
+
     def call(self, tool: str, arguments: Any) -> str:
         """The answer, which is never long. It may block for `SECONDS`."""
         tools: dict[str, Callable[..., Iterable[str]]] = {

@@ -6,7 +6,6 @@ import pytest
 
 from agent_discussion.drivers.by_name.claude import Claude, permissions
 from agent_discussion.drivers.by_name.claude.settings import Settings
-from agent_discussion.drivers.mcp import TOOL_NAMES
 from agent_discussion.drivers.process.child import Child
 from agent_discussion.errors import SeatError
 
@@ -114,7 +113,8 @@ def test_the_projects_rules_hold_in_a_run_from_one_of_its_folders(world):
 def test_its_only_tools_are_ours(world):
     claude.live_in(world)
     ask_once(seat("claude", world))
-    assert sorted(world.standin.conversations[-1].tools) == sorted(f"mcp__discussion__{tool}" for tool in TOOL_NAMES)
+    ours = [f"mcp__discussion__{tool}" for tool in ("list_files", "read_file", "search_files")]
+    assert sorted(world.standin.conversations[-1].tools) == ours
     assert "read it with the tools" in world.standin.conversations[-1].text
 
 

@@ -289,7 +289,7 @@ class AcpDriver(SelfReporting):
 
     async def turn(self, text: str, show: Show) -> Reply:
         if self.reads and not self._informed:
-            text = f"{mcp.HOW_TO_READ}\n\n{text}"
+            text = f"{mcp.how_to_read(self.setup.gate)}\n\n{text}"
         elif text.lstrip().startswith(_COMMAND_SIGNS):  # the program would take it for a command of its own
             text = f"Message:\n{text}"
         # The programs differ in what they keep of a turn that failed, so the next one would start a new session.

@@ -8,14 +8,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ...project.gate import Gate
 from .. import mcp
 
-_TOOL = "|".join(mcp.TOOL_NAMES)
 # The protocol does not name the tool, so this goes by the ways in which programs spell its title.
 _OUR_TITLE = re.compile(
     rf"""
-      (mcp_+)? {mcp.SERVER} [-_/.:\ ]+ ({_TOOL})             # mcp__discussion__read_file
-    | ({_TOOL}) \ \( {mcp.SERVER} \ MCP\ Server \) (:\ .*)?  # read_file (discussion MCP Server): notes.txt
+      (?:mcp_+)? {mcp.SERVER} [-_/.:\ ]+ (\w+)             # mcp__discussion__read_file
+    | (\w+) \ \( {mcp.SERVER} \ MCP\ Server \) (?::\ .*)?  # read_file (discussion MCP Server): notes.txt
     """,
     re.VERBOSE,
 )
@@ -27,9 +27,10 @@ def paths(call: Mapping[str, Any]) -> list[str]:
     return [location["path"] for location in call.get("locations") or ()]
 
 
-def is_ours(call: Mapping[str, Any]) -> bool:
+def is_ours(call: Mapping[str, Any], gate: Gate) -> bool:
     is_harmless_kind = call.get("kind", "other") in ("read", "search", "other")
-    return is_harmless_kind and _OUR_TITLE.fullmatch(call.get("title", "")) is not None
+    title = _OUR_TITLE.fullmatch(call.get("title", ""))
+    return is_harmless_kind and title is not None and (title[1] or title[2]) in mcp.tool_names(gate)
 
 
 def overstep(call: Mapping[str, Any], own_folder: Path, web: bool) -> str | None:

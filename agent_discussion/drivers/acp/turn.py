@@ -92,7 +92,7 @@ class Turn:
 
     def permit(self, request: Json) -> Json:
         call = self._note_call(request["toolCall"])
-        allowed = self._setup.tools and permissions.is_ours(call)
+        allowed = self._setup.tools and permissions.is_ours(call, self._setup.gate)
         call["refused"] = not allowed
         return permissions.choose(request["options"], allowed)
 
@@ -154,7 +154,7 @@ class Turn:
     def _check(self, call: Json) -> None:
         """Stop a program whose own tool did what a seat may not, and show what else it looked at."""
         has_just_run = call.get("status") == "completed" and not call.get("checked") and not call.get("refused")
-        if not has_just_run or permissions.is_ours(call):
+        if not has_just_run or permissions.is_ours(call, self._setup.gate):
             return
         call["checked"] = True
         title = call.get("title", "")

@@ -110,7 +110,7 @@ class Copilot(AcpDriver):
         return sent or named or next(iter(in_variables), None)
 
     def how_to_launch(self, servers: Servers) -> Launch:
-        tools = ",".join(f"{mcp.SERVER}-{name}" for name in mcp.TOOL_NAMES)
+        tools = ",".join(f"{mcp.SERVER}-{name}" for name in mcp.tool_names(self.setup.gate))
         argv = [
             *("copilot", "--acp", f"--available-tools={tools}", f"--allow-tool={mcp.SERVER}", *self.model_flag()),
             *("--disable-builtin-mcps", "--no-custom-instructions", "--disallow-temp-dir", "--no-ask-user"),
@@ -121,6 +121,7 @@ class Copilot(AcpDriver):
                 raise self.no_such_effort(_EFFORTS)
             argv.append(f"--reasoning-effort={self.setup.effort}")
 
+        servers = {name: {**command, "timeout": mcp.SECONDS_FOR_A_CALL * 1000} for name, command in servers.items()}
         users = _users_settings()
         home = self.private / "home"
         settings.lend(_users_home() / "providers.json", home / "providers.json")

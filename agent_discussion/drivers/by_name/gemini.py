@@ -154,7 +154,7 @@ class Gemini(AcpDriver):
         settings.lend(_users_dotenv(), home / ".env")
 
         web_tools = ["google_web_search"] if self.setup.web else []
-        our_tools = [f"mcp_{mcp.SERVER}_{tool}" for tool in mcp.TOOL_NAMES]
+        our_tools = [f"mcp_{mcp.SERVER}_{tool}" for tool in mcp.tool_names(self.setup.gate)]
         policy = self.private / "policy.toml"
         files = {
             policy: _policy(web_tools + our_tools),

@@ -38,8 +38,8 @@ _VARIABLES = {
     "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",  # or another model answers when the chosen one cannot
     # One retry renews a login and shows us Retry-After. The default goes on for minutes.
     "CLAUDE_CODE_MAX_RETRIES": "1",
+    "MCP_TOOL_TIMEOUT": str(mcp.SECONDS_FOR_A_CALL * 1000),  # the user's own may be shorter than a command
 }
-_OUR_TOOLS = tuple(f"mcp__{mcp.SERVER}__{tool}" for tool in mcp.TOOL_NAMES)
 _WEB_SEARCH = "WebSearch"
 _LOG_IN = "claude auth login"
 _NO_TOOLS = "your organisation's policy turns off the tools with which it would read the project"
@@ -91,7 +91,8 @@ class Claude(SelfReporting):
         if setup.web and web_is_denied:
             setup.notice("claude will not search the web, because its settings deny WebSearch.")
         built_in = [_WEB_SEARCH] if setup.web and not web_is_denied else []
-        self._tools = [*built_in, *_OUR_TOOLS] if setup.tools else built_in
+        self._our_tools = [f"mcp__{mcp.SERVER}__{tool}" for tool in mcp.tool_names(setup.gate) if setup.tools]
+        self._tools = [*built_in, *self._our_tools]
         # Safe mode drops a server with a process of its own. One of this type is spoken to over our own pipes.
         servers = {mcp.SERVER: {"type": "sdk", "name": mcp.SERVER}} if setup.tools else {}
         argv = [
@@ -131,7 +132,8 @@ class Claude(SelfReporting):
 
     async def greet(self) -> None:
         self._project = Project(self.setup.gate.excluding([EVERYTHING]))  # until its rules are known
-        started = await self._ask("initialize", appendSystemPrompt=mcp.HOW_TO_READ if self.setup.tools else "")
+        instructions = mcp.how_to_read(self.setup.gate) if self.setup.tools else ""
+        started = await self._ask("initialize", appendSystemPrompt=instructions)
         loaded = await self._ask("get_settings")
         self._check_settings_loaded(loaded)
         if self.setup.tools:
@@ -148,7 +150,7 @@ class Claude(SelfReporting):
 
     def _narrow_gate(self, in_force: Json) -> None:
         """`in_force` holds an administrator's rules, which are the only ones that the program has loaded itself."""
-        if any(permissions.refuses(in_force, tool) for tool in _OUR_TOOLS):
+        if any(permissions.refuses(in_force, tool) for tool in self._our_tools):
             raise self.unusable(_NO_TOOLS, _WITHOUT_TOOLS)
         gate, cwd = self.setup.gate, self.setup.cwd.resolve()
         denied = list(permissions.unreadable(in_force, cwd, cwd, gate.root))
@@ -265,7 +267,7 @@ class Claude(SelfReporting):
             await self.stop()
             obstacle = f"it offered its model tools that we had turned off ({', '.join(unexpected)})"
             raise self.unusable(obstacle, "Seat the chat API in its place: --agent anthropic:MODEL")
-        if self.setup.tools and not set(_OUR_TOOLS) <= set(offered):
+        if not set(self._our_tools) <= set(offered):
             await self.stop()
             raise self.unusable(_NO_TOOLS, _WITHOUT_TOOLS)
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from .... import __version__
 from ....errors import SeatError
-from ....project.tools import TOOLS, Project, Unreadable
+from ....project.tools import Project, Unreadable
 from ... import failures, mcp
 from ...base import Reply, Show
 from ...facts import Facts, Kind
@@ -100,8 +100,8 @@ class Codex(SelfReporting):
             environments=[],
             sandbox="read-only",
             approvalPolicy="never",
-            dynamicTools=[{"type": "function", **tool} for tool in TOOLS if setup.tools],
-            developerInstructions=mcp.HOW_TO_READ if setup.tools else None,
+            dynamicTools=[{"type": "function", **tool} for tool in self._project.tools if setup.tools],
+            developerInstructions=mcp.how_to_read(setup.gate) if setup.tools else None,
             config=settings.choices(self._config) | settings.overrides(config, skills, setup.web),
         )
         # A version that does not know a field ignores it.

@@ -101,6 +101,7 @@ class OpenCode(AcpDriver):
             "agent": {_AGENT: {"mode": "primary", "permission": permission}, "title": {"disable": True}},
             "permission": permission,
             "share": "disabled",
+            "experimental": {"mcp_timeout": mcp.SECONDS_FOR_A_CALL * 1000},
             **dict.fromkeys(("snapshot", "autoupdate", "lsp", "formatter"), False),
         }
 
