@@ -17,8 +17,7 @@ from .snapshot import Snapshot
 class Draft(NamedTuple):
     """A finished message that is not posted yet. It is saved, so that a crash costs no call."""
 
-    basis: str
-    """See `sight.basis`."""
+    basis: sight.Basis
     seen: int
     """How many of the file's messages its seat could see."""
     fresh_starts: int

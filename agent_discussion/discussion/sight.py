@@ -1,7 +1,7 @@
 """What a writer is shown of the discussion."""
 
 import zlib
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from ..format import names
 from ..format.stance import is_model_seat
@@ -86,20 +86,33 @@ def _changed(d: Snapshot, **changes: Any) -> Snapshot:
     return Snapshot.model_construct(**(fields | changes))
 
 
-def basis(d: Snapshot, name: str, seen: int) -> str:
-    """What a draft that saw `seen` messages answers. Once that has changed, the draft is not posted."""
+class Basis(NamedTuple):
+    """What a draft answers. Once that has changed, the draft is not posted. It is saved with the draft, as JSON."""
+
+    kind: Literal["intro", "opening", "round"]
+    own_latest: int | None
+    """The index of its writer's latest message."""
+    notes: int
+    reopenings: int
+    has_document: bool
+    digest: int
+    """Tells the last message that it saw from another that an edit of the file has put in its place."""
+
+
+def basis(d: Snapshot, name: str, seen: int) -> Basis:
+    """The basis of a draft by `name` that saw `seen` messages."""
+    kind: Literal["intro", "opening", "round"]
     if order.owes_intro(d, name):
         kind, last_seen = "intro", d.note_indexes[-1] if d.note_indexes else None
     else:
         kind, last_seen = "opening" if writes_opening(d, name) else "round", seen - 1
-    # The digest tells a message from another that an edit of the file has put in its place.
     last_words = d.messages[last_seen].text if last_seen is not None and last_seen < len(d.messages) else ""
     digest = zlib.crc32(f"{d.topic} {d.started} {last_words}".encode(errors="replace"))
     own_latest = d.last_spoke.get(names.fold(name))
-    return f"{kind} {own_latest} {len(d.note_indexes)} {len(d.earlier_endings)} {d.document is None} {digest}"
+    return Basis(kind, own_latest, len(d.note_indexes), len(d.earlier_endings), d.document is not None, digest)
 
 
-def is_still_wanted(d: Snapshot, name: str, seen: int, earlier_basis: str) -> bool:
+def is_still_wanted(d: Snapshot, name: str, seen: int, earlier_basis: Basis) -> bool:
     """Whether a draft that was begun on `earlier_basis` may yet be posted."""
     if d.over or names.find(name, d.dropped) or basis(d, name, seen) != earlier_basis:
         return False

@@ -47,7 +47,7 @@ class Drafter:
         self._name, self._shared = seat.name, shared
         self._is_function = seat.speak is not None
         self._memory: _Memory | None = None
-        self._latest: tuple[str, Request] | None = None
+        self._latest: tuple[sight.Basis, Request] | None = None
         """The basis of the last draft that the driver wrote, and what it was asked."""
 
     def question(self, draft: Draft, d: Snapshot) -> str | None:

@@ -70,7 +70,7 @@ class SeatLoop:
         self._saved_as = f"draft-{names.fold(seat.name)}.json"
         # A posted draft is kept too, in case a by-hand writer's rewrite of the file wipes it out.
         self._draft: Draft | None = None
-        self._owed_in_turn: str | None = None
+        self._owed_in_turn: sight.Basis | None = None
         """The basis of a draft that accepted a Round which it was not shown."""
 
     @property
@@ -80,7 +80,8 @@ class SeatLoop:
     async def take_part(self, file: LiveFile, pause: Pause) -> None:
         self._file, self._pause = file, pause
         with contextlib.suppress(ValueError, TypeError):
-            self._draft = Draft(*json.loads(file.store.sidecar.load(self._saved_as) or b""))
+            basis, *rest = json.loads(file.store.sidecar.load(self._saved_as) or b"")
+            self._draft = Draft(sight.Basis(*basis), *rest)
         while not await self._attend():
             self._drafter = Drafter(self._seat, self._shared)
         if not self.must_stop:
@@ -131,7 +132,7 @@ class SeatLoop:
     def _writes_in_turn(self, d: Snapshot) -> bool:
         return self._owed_in_turn is not None and self._owed_in_turn == self._basis_in_step(d)
 
-    def _basis_in_step(self, d: Snapshot) -> str:
+    def _basis_in_step(self, d: Snapshot) -> sight.Basis:
         return sight.basis(d, self.name, sight.messages_seen(d, self.name))
 
     def _may_draft(self, d: Snapshot, has_turn: bool) -> bool:
