@@ -73,12 +73,12 @@ def test_the_brief_has_the_line_the_text_the_reservations_and_the_questions(shel
         "AGREED in Round 3: One queue first, with expiring leases.\n"
         "Backed by: ada, bo\n"
         "The question: Which queue?\n\n"
-        f"The agreed text for plan.md:\n\n```\n{records.AGREED_PLAN}\n```\n\n"
         "What each backer said:\n"
         "- ada (Round 3): A slow task may still run twice.\n"
         "- bo (Round 2, on what it changed): A dead worker blocks its task.\n\n"
         "Open questions for the user:\n"
-        "- bo (Round 2): How long is the longest task?\n"
+        "- bo (Round 2): How long is the longest task?\n\n"
+        f"The agreed text for plan.md:\n\n```\n{records.AGREED_PLAN}\n```\n"
     )
 
 

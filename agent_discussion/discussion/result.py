@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from ..format import fences, names
 from ..format.model import Discussion, Ending, Message
-from ..format.stance import read_question, split_last_line
+from ..format.stance import read_question, read_reservations, split_last_line
+from ..format.why import split_why
 
 _USUAL_STATUSES = ("active", "agreed", "deadlocked", "closed")
+_OPEN_QUESTIONS = "Open questions for the user"
 
 
 class Item(NamedTuple):
@@ -50,15 +52,61 @@ def laid_out(opening: str, parts: Iterable[Section]) -> str:
 
 
 def sections(d: Discussion) -> list[Section]:
-    """All of the result that `outcome` leaves out."""
-    words = [
+    """All of the result that `outcome` leaves out, with what a reader needs most first."""
+    found = [
+        Section("Why", reasons(d)),
+        Section("What each backer said", [] if d.why else backers_words(d)),
         Section("Unresolved points", unresolved(d)),
-        Section("What each backer said", last_words(d, backers(d))),
+        Section("Reservations", reservations(d)),
+        Section(_OPEN_QUESTIONS, open_questions(d)),
+        *texts(d),
         Section("What those who did not confirm it last said", last_words(d, d.unconfirmed)),
         Section("What those who were dropped last said", last_words(d, d.dropped)),
         Section("The user's Notes, which bound everyone", binding_notes(d)),
+        *(section for section in loose_ends(d) if section.heading != _OPEN_QUESTIONS),
     ]
-    return [*texts(d), *(section for section in words if section.items), *loose_ends(d)]
+    return [section for section in found if section.items or section.text is not None]
+
+
+def reasons(d: Discussion) -> list[Item]:
+    """The why of the agreed proposal, or else that of each position."""
+    numbers = [d.agreed_round] if d.state == "agreed" else [held.proposal.round for held in d.standing]
+    items = []
+    for number in numbers:
+        given = [] if number is None else [message for message in d.rounds_backing(number) if message.why]
+        items += [Item(f"{message.speaker} ({message.label})", message.why or "") for message in given[-1:]]
+    return items
+
+
+def backers_words(d: Discussion) -> list[Item]:
+    """What each backer last said for the agreed proposal, without its reservations."""
+    said = ((message, _without_reservations(argument(message))) for message in _backers_rounds(d))
+    return [Item.said_in(message, words) for message, words in said if words]
+
+
+def reservations(d: Discussion) -> list[Item]:
+    """The risks that the backers see remaining."""
+    return [
+        Item(f"{message.speaker} ({message.label})", risk)
+        for message in _backers_rounds(d)
+        for risk in read_reservations(message.text)
+    ]
+
+
+def _backers_rounds(d: Discussion) -> list[Message]:
+    """Each backer's latest Round for the agreed proposal that has words, since a bare acceptance takes nothing back."""
+    rounds = [] if d.agreed_round is None else d.rounds_backing(d.agreed_round)
+    latest = {names.fold(message.speaker): message for message in rounds if argument(message)}
+    return [latest[names.fold(name)] for name in backers(d) if names.fold(name) in latest]
+
+
+def _without_reservations(text: str) -> str:
+    risks = read_reservations(text)
+    return "\n".join(line for line in text.split("\n") if not set(read_reservations(line)) & set(risks)).strip()
+
+
+def open_questions(d: Discussion) -> list[Item]:
+    return [Item(f"{asked.speaker} ({asked.label})", asked.text) for asked in d.open_questions]
 
 
 def texts(d: Discussion) -> list[Section]:
@@ -78,12 +126,11 @@ def loose_ends(d: Discussion) -> list[Section]:
     """What the file holds that the outcome does not settle."""
     later_messages = () if d.ended_after is None else d.messages[d.ended_after :]
     endings = [Item(f"Ending {number}", ending_in_words(ending)) for number, ending in enumerate(d.earlier_endings, 1)]
-    questions = [Item(f"{asked.speaker} ({asked.label})", asked.text) for asked in d.open_questions]
     found = [
         Section("How it ended before it was reopened", endings),
         Section("Notes added after the end", _whole(later for later in later_messages if later.kind == "note")),
         Section("Not counted, because no marker follows", _whole(d.unfinished)),
-        Section("Open questions for the user", questions),
+        Section(_OPEN_QUESTIONS, open_questions(d)),
     ]
     return [section for section in found if section.items]
 
@@ -175,8 +222,10 @@ def binding_notes(d: Discussion) -> list[Item]:
 
 
 def argument(message: Message) -> str:
-    """A message without its stance and its question, which the views show apart."""
+    """A message without its stance, its why and its question, which the views show apart."""
     text = split_last_line(message.text)[0].rstrip() if message.stance else message.text
+    if message.why:
+        text = split_why(text)[0]
     if message.question is None:
         return text
     return "\n".join(line for line in text.split("\n") if not _is_part_of(message.question, line)).strip()

@@ -2,10 +2,11 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from .settings import DocumentSource, Settings
 from .value import Model
+from .why import split_why
 
 MAX_FILE_BYTES = 32 << 20
 MAX_MESSAGE_BYTES = 256 << 10
@@ -40,7 +41,7 @@ class Message(Model):
     speaker: str
     kind: Kind
     round: int | None
-    text: str = Field(description="As it was written, with its stance line and without its proposed text.")
+    text: str = Field(description="As it was written, with its why and stance line, and without its proposed text.")
     label: str = Field(description="What stands in the heading's brackets.")
     stance: Stance | None = None
     line: int = 0
@@ -51,6 +52,12 @@ class Message(Model):
         description="The last Round that its writer had seen; 0 for an opening; null if it saw all before it.",
     )
     question: str | None = Field(default=None, description="What it asks the user.")
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def why(self) -> str | None:
+        """The words between a Round's <why> tags."""
+        return split_why(self.text)[1] if self.kind == "round" else None
 
 
 class LineWarning(Model):
@@ -137,6 +144,22 @@ class Discussion(Model):
     messages: tuple[Message, ...] = Field(description="The finished ones.")
     unfinished: tuple[Message, ...] = Field(description="Those with no marker after them. They do not count.")
     warnings: tuple[LineWarning, ...]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def why(self) -> str | None:
+        """The latest reasons that were given for the agreed proposal."""
+        return None if self.agreed_round is None else self.why_of(self.agreed_round)
+
+    def why_of(self, number: int) -> str | None:
+        """The latest reasons that were given for what Round `number` backs."""
+        return next(filter(None, (message.why for message in reversed(self.rounds_backing(number)))), None)
+
+    def rounds_backing(self, number: int) -> list[Message]:
+        """Every Round that backs what Round `number` does."""
+        proposal = self.backing.get(number)
+        rounds = (message for message in self.messages if message.kind == "round")
+        return [message for message in rounds if proposal and self.backing.get(message.round or 0) == proposal]
 
     @property
     def over(self) -> bool:

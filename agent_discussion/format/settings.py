@@ -39,6 +39,7 @@ class Settings(Model):
     words: int = DEFAULT_WORDS
     text_words: int | None = None
     in_turn: bool = False
+    asked: bool = Field(default=False, description="Whether it is a question, whose Intros are direct answers.")
     options: tuple[str, ...] = Field(default=(), description="The only words that a Proposal line may have.")
     document: DocumentSource | None = None
     commit: str | None = Field(default=None, description="The git commit that the project stood at.")
@@ -168,6 +169,7 @@ _KEYS = {
     "words": _Key("words", _number_up_to(MAX_ROUNDS)),
     "text-words": _Key("text_words", _number_up_to(MAX_TEXT_WORDS), since_format=2),
     "in-turn": _Key("in_turn", _OFF_UNLESS_ON, since_format=2),
+    "asked": _Key("asked", _OFF_UNLESS_ON, since_format=2),
     "options": _Key("options", _LIST, since_format=2),
     "commit": _Key("commit", _TEXT),
     "follows": _Key("follows", _TEXT),

@@ -8,7 +8,7 @@ from .escape import escape_inline
 from .header import ACTIVE
 
 # A list, table, quotation or fence only renders as one from the start of a line.
-_BLOCK = re.compile(r"[`~|>#]|[-*+] |\d+[.)] ")
+_BLOCK = re.compile(r"[`~|>#]|[-*+] |\d+[.)] |<why>")
 
 
 def now() -> str:

@@ -33,7 +33,7 @@ def status_as_data(d: Discussion, leave_out: dict[str, Any] | None = None) -> di
     """Only the published keys, even if `d` is of a subclass that holds the rules' workings."""
     value = status(d)
     published = Discussion if isinstance(value, Discussion) else type(value)
-    return value.model_dump(include=set(published.model_fields), exclude=leave_out)
+    return value.model_dump(include={*published.model_fields, *published.model_computed_fields}, exclude=leave_out)
 
 
 def outcome(d: Discussion) -> str:
