@@ -76,7 +76,9 @@ def test_a_repository_within_the_project_is_read_by_its_own_rules(project, is_su
     assert "library/a.py" in run.listed()
     assert_kept_back(run, "library/a.log")
     assert_kept_back(run, "build/clone/a.py")
-    assert run.call("list_files", path="build/clone") == run.call("list_files", path="build") == "Nothing found."
+    for folder in ("build", "build/clone"):
+        with pytest.raises(Unreadable, match="Kept back"):
+            run.call("list_files", path=folder)
 
 
 def test_an_ignored_file_passes_if_the_user_names_it_and_not_if_a_file_does(project):

@@ -57,7 +57,7 @@ def test_a_private_key_is_masked_however_it_is_stored_and_lines_keep_their_numbe
     [
         "postgres://app:{}@db.internal:5432/orders",
         "redis://:{}@cache",
-        "(https://ann@example.com:{}@example.com/x.git)",
+        "(https://ann@example.com:{}@git.acme.io/x.git)",
         "jdbc:postgresql://db/orders?user=app&password={}&ssl=true",
     ],
 )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..project.gate import Gate
-from ..project.tools import Project, Unreadable
+from ..project.tools import KeptBack, Project, Unreadable
 
 SERVER = "discussion"
 SECONDS_FOR_A_CALL = 240
@@ -61,11 +61,12 @@ def subject(arguments: Json) -> str:
     return "."
 
 
-def _call(project: Project, tool: str, given: Json, looked_at: Callable[[str], None]) -> Json:
-    arguments = {key: value for key, value in given.items() if value is not None}
+def _call(project: Project, tool: str, arguments: Json, looked_at: Callable[[str], None]) -> Json:
     try:
         text = project.call(tool, arguments)
     except Unreadable as reason:
+        if isinstance(reason, KeptBack):
+            looked_at(reason.look)
         return {"content": [{"type": "text", "text": str(reason)}], "isError": True}
     looked_at(subject(arguments))
     return {"content": [{"type": "text", "text": text}]}

@@ -26,6 +26,7 @@ TOO_LARGE = f"The --context files, the --diff and AGENTS.md are limited to {MAX_
 _HIDDEN = "secret or excluded"
 _LINK_OUT = "a link out of the project"
 _IGNORED = "ignored by git"
+_RECORD = "the record of a discussion, which has to be named by itself"
 _LINK_TO_FOLDER = "a link to a folder, which has to be named by itself"
 
 
@@ -123,12 +124,12 @@ class FileReader:
         # A patch has to name the file that a link leads to.
         name = shown(Path(os.path.realpath(path)), self._gate.top)
         document = document_from(_bytes(path, MAX_DOCUMENT_BYTES + 1), name)
-        secrets = self._masks.spans(document.text)
-        if secrets:
-            line = document.text.count("\n", 0, secrets[0][0]) + 1
+        lines = sorted({document.text.count("\n", 0, start) + 1 for start, _ in self._masks.spans(document.text)})
+        if lines:
             raise InputError(
-                f"--document {text} holds a password, a key or a token on line {line}, and the document is stored in "
-                "the discussion and sent to every seat. Put a placeholder such as <password> there."
+                f"--document {text} holds a password, a key or a token on {', '.join(f'line {n}' for n in lines)}, and "
+                "the document is stored in the discussion and sent to every seat. Put a placeholder such as "
+                "<password> there."
             )
         return document
 
@@ -156,6 +157,8 @@ class FileReader:
                 yield path, _HIDDEN if self._gate.hides_name(path) else _IGNORED
             elif os.path.isdir(path):
                 yield path, _LINK_TO_FOLDER
+            elif self._gate.is_record(Path(os.path.realpath(path))):
+                yield path, _RECORD
             elif os.path.islink(path) and os.path.isfile(path):  # it may lead to a file that git ignores
                 yield path, self._reason_to_keep_back(path, typed=False)
             elif os.path.isfile(path):

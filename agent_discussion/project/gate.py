@@ -2,30 +2,45 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from ..format.header import read_header
 from . import listing, sidecar_folder
 from .masks import HashedValue, Masks
 from .patterns import Matcher, Pattern, as_in_gitignore
 from .repository import project_root
 
 # The names of files and folders that are kept back, at any depth.
-_VARIABLES = (".env*", "*.env", ".dev.vars", "*.tfvars", "*.tfstate*", "secrets.{json,toml,yml,yaml}", ".secrets")
+_VARIABLES = (".env*", "*.env", ".dev.vars", "*.tfvars{,.json}", "*.tfstate*", ".secrets")
 _KEYS = ("*.{pem,key,p12,pfx,jks,keystore,kdbx,ppk}", "id_{rsa,dsa,ecdsa,ed25519}*", ".ssh", ".gnupg")
 _CLOUD_LOGINS = (".aws", ".azure", ".kube", ".docker", "service-account*.json", "auth.json")
-_CREDENTIALS = ("credentials", "*credentials*.json", "credentials.{toml,yml,yaml}", ".git-credentials", ".vault-token")
+_CREDENTIALS = (
+    "{secrets,credentials}{,.*}.{json,toml,yml,yaml}",
+    "*credentials*.json",
+    ".git-credentials",
+    ".vault-token",
+)
 _TOOL_LOGINS = (".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".claude.json", ".mcp.json")
 SECRETS = (*_VARIABLES, *_KEYS, *_CLOUD_LOGINS, *_CREDENTIALS, *_TOOL_LOGINS, ".git", sidecar_folder.FOLDER)
-AGENT_FOLDERS = (".claude", ".codex", ".gemini", ".copilot", ".qwen")
-"""These hold logins, and also plans. So they are kept back, but for a Markdown file that the user names."""
+AGENT_FOLDERS = (".claude", ".codex", ".gemini", ".copilot", ".qwen", ".discussions")
+"""These hold logins or records, and also plans. So they are kept back, but for a Markdown file that the user names."""
+# A file called credentials, or data in such a folder. The code in src/credentials/ is no secret.
+_IN_CREDENTIALS = re.compile(r"(?:^|/)credentials(?:/.+\.(?:json|toml|ya?ml|ini|xml|csv|txt)|(?:/.+)?/[^./]+)?\Z", re.I)
+_ENDING_OF_COPY = re.compile(r"(?:\.(?:bak|backup|old|orig|save)[\d._-]*|~)\Z", re.IGNORECASE)
+
+_BEGINNING_BYTES = 8 << 10
+_FENCE = re.compile(r"^ *(?:```|~~~)", re.MULTILINE)
+_STATUS_OR_TURN = re.compile(r"^(?:<!-- ?status:|\[TURN:)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Gate:
-    """Lets seats read what is below `root`, unless it is a secret by name, is `excluded`, or is ignored by git.
+    """Lets seats read what is below `root`, unless it is a secret by name, is `excluded`, is ignored by git, or is
+    the record of a discussion.
 
     `included` lets through what git ignores, and nothing else.
     """
@@ -43,20 +58,32 @@ class Gate:
     def allows(self, path: Path) -> bool:
         """Whether a seat may read `path`, which is absolute or relative to `root`. It may ask git."""
         target = Path(os.path.realpath(self.root / path))
-        return target.is_relative_to(self._real_root) and not self.hides(path) and not self.ignores(target)
+        if not target.is_relative_to(self._real_root):
+            return False
+        return not (self.hides(path) or self.ignores(target) or self.is_record(target))
+
+    def is_record(self, path: Path, data: bytes | None = None) -> bool:
+        """Whether it is a discussion's file, whose verdict would sway seats. `data` stands in for what is on disk."""
+        if path.suffix.lower() != ".md":
+            return False
+        if data is None:
+            data = _beginning(self.root / path)
+        text = data[:_BEGINNING_BYTES].decode("utf-8-sig", errors="replace")
+        above_examples = _FENCE.split(text, maxsplit=1)[0]
+        return bool(_STATUS_OR_TURN.search(above_examples)) and read_header(above_examples, 1).has_title
 
     def hides(self, path: Path, *, named_by_user: bool = False) -> bool:
         """Whether `path` is a secret or is excluded, by its own name or by what it links to, wherever it is."""
         for spelling in {Path(os.path.abspath(self.root / path)), Path(os.path.realpath(self.root / path))}:
             is_plan = named_by_user and spelling.suffix.lower() == ".md"
             matcher = self._hidden_even_if_named if is_plan else self._hidden
-            if matcher.match(spelling.as_posix()):
+            if self._hides_file(spelling.as_posix(), matcher):
                 return True
         return False
 
     def hides_name(self, path: Path) -> bool:
         """As `hides`, for an absolute path, without asking the disk where it leads."""
-        return self._hidden.match(path.as_posix())
+        return self._hides_file(path.as_posix(), self._hidden)
 
     def ignores(self, path: Path) -> bool:
         """Whether git ignores `path`, which has no link in it, and `included` does not let it through."""
@@ -88,7 +115,9 @@ class Gate:
         has_link_above: dict[str, bool] = {}
         for name in candidates:
             path = prefix + name
-            if self._hidden.match(path) or not os.path.isfile(path):
+            if self._hides_file(path, self._hidden) or not os.path.isfile(path):
+                continue
+            if name.lower().endswith(".md") and self.is_record(Path(path)):
                 continue
             parent = path.rpartition("/")[0] or "/"
             if parent not in has_link_above:
@@ -144,5 +173,27 @@ class Gate:
     def _included(self) -> Matcher:
         return Matcher(self.included, self.top)
 
+    def _hides_file(self, path: str, matcher: Matcher) -> bool:
+        """A copy is as secret as its original, which for env.bak is .env."""
+        folder, _, name = path.rpartition("/")
+        original = _ENDING_OF_COPY.sub("", name)
+        if original not in (name, "") and any(
+            self._hides_file(f"{folder}/{dot}{original}", matcher) for dot in ("", ".")
+        ):
+            return True
+        if "credentials" in path.lower() and _IN_CREDENTIALS.search(path.removeprefix(self.top.as_posix())):
+            return not os.path.isdir(path) or matcher.match(path)
+        return matcher.match(path)
+
     def _matcher_of(self, names: Iterable[str]) -> Matcher:
         return Matcher([*(Pattern(None, name) for name in names), *self.excluded], self.top)
+
+
+def _beginning(path: Path) -> bytes:
+    if not os.path.isfile(path):  # opening a pipe would wait for ever
+        return b""
+    try:
+        with path.open("rb") as file:
+            return file.read(_BEGINNING_BYTES)
+    except OSError:
+        return b""

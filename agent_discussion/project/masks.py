@@ -1,6 +1,7 @@
 """Replaces secret values in any text that goes to a seat, the discussion file or the terminal."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -10,6 +11,9 @@ from .secret_forms import Span
 from .secret_variables import secret_values
 
 REDACTED = "[redacted]"
+_WORDS = re.compile(r"[A-Za-z_.-]+")
+# Between two letters of one word. A word starts anew after \n in a string, and after a flag as in `mysql -p`.
+_INSIDE_WORD = re.compile(r"(?<=\w)(?<![-\\][a-z])\w", re.ASCII)
 
 
 class HashedValue(NamedTuple):
@@ -53,27 +57,21 @@ class Masks:
         return [*self._hashed, *map(HashedValue.of, self._values)]
 
     def apply(self, text: str) -> str:
-        """A secret of several lines leaves as many lines, so that those below it keep their numbers."""
-        pieces, copied_to = [], 0
-        for start, end in self.spans(text):
-            pieces += [text[copied_to:start], REDACTED, "\n" * text.count("\n", start, end)]
-            copied_to = end
-        return "".join([*pieces, text[copied_to:]])
+        """For what seats are given."""
+        return _redacted(text, self.spans(text))
+
+    def apply_known(self, text: str) -> str:
+        """For what seats write, in which a password that merely could be real is an example."""
+        return _redacted(text, _joined([*self._value_spans(text), *secret_forms.sure_spans(text)]))
 
     def spans(self, text: str) -> list[Span]:
-        """Where each secret in `text` starts and ends, in order. Those that overlap are joined."""
-        found = list(secret_forms.spans(text))
-        for value in self._values:
-            found += [(start, start + len(value)) for start in _occurrences(value, text)]
-        for hashed in self._hashed:
-            found += hashed.spans(text)
-        joined: list[Span] = []
-        for start, end in sorted(found):
-            if joined and start < joined[-1][1]:
-                joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
-            else:
-                joined.append((start, end))
-        return joined
+        """Where each secret in `text` starts and ends, in order."""
+        return _joined([*self._value_spans(text), *secret_forms.spans(text)])
+
+    def _value_spans(self, text: str) -> list[Span]:
+        found = [(start, start + len(value)) for value in self._values for start in _occurrences(value, text)]
+        found += [span for hashed in self._hashed for span in hashed.spans(text)]
+        return [(start, end) for start, end in found if not _is_part_of_name(text, start, end)]
 
     def stream(self) -> "MaskedStream":
         return MaskedStream(self)
@@ -82,7 +80,7 @@ class Masks:
         """How many characters at the end of a text that is still arriving, and is not masked yet, must wait."""
         safe = secret_forms.unfinished_from(text)
         for value in self._values:
-            for start in _occurrences(value[0], text, max(0, len(text) - len(value) + 1)):
+            for start in _occurrences(value[0], text, max(0, len(text) - len(value))):
                 if value.startswith(text[start:]):
                     safe = min(safe, start)
         if 0 < safe < len(text) and self.apply(text[:safe]) + self.apply(text[safe:]) != self.apply(text):
@@ -108,6 +106,33 @@ class MaskedStream:
         """The rest, once no more will come."""
         rest, self._waiting = self._waiting, ""
         return self._masks.apply(rest)
+
+
+def _is_part_of_name(text: str, start: int, end: int) -> bool:
+    """As the password `myapp_dev` is of `myapp_development`."""
+    value = text[start:end]
+    is_inside = _INSIDE_WORD.match(text, start) or _INSIDE_WORD.match(text, end)
+    return bool(is_inside and _WORDS.fullmatch(value)) and not secret_forms.is_random(value)
+
+
+def _joined(spans: list[Span]) -> list[Span]:
+    """In order, and with those that overlap as one."""
+    joined: list[Span] = []
+    for start, end in sorted(spans):
+        if joined and start < joined[-1][1]:
+            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def _redacted(text: str, spans: list[Span]) -> str:
+    """A secret of several lines leaves as many lines, so that those below it keep their numbers."""
+    pieces, copied_to = [], 0
+    for start, end in spans:
+        pieces += [text[copied_to:start], REDACTED, "\n" * text.count("\n", start, end)]
+        copied_to = end
+    return "".join([*pieces, text[copied_to:]])
 
 
 def _occurrences(part: str, text: str, start: int = 0) -> Iterator[int]:

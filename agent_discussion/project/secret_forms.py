@@ -1,8 +1,12 @@
-"""Finds the secrets that can be told by their form: private keys, makers' tokens and passwords in URLs."""
+"""Finds the secrets that can be told by their form: private keys, makers' tokens and passwords in URLs.
+
+Code and manuals are full of likenesses, such as `sk-your-key-here`. Unlike those, a secret is random.
+"""
 
 import binascii
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 Span = tuple[int, int]
 
@@ -46,17 +50,17 @@ _AWS_SECRET = re.compile(
     """,
     re.VERBOSE,
 )
-# What manuals and templates write where a password would be.
-_PLACEHOLDER = re.compile(
-    r"""
-      \$[A-Z_][A-Z0-9_]* | \$[a-z_]+   # $DB_PASSWORD
-    | [$\#]?[{(\[].*[})\]]             # ${password}, {password}, [redacted]
-    | %s | %\(\w+\)s | %\w+%           # a slot in a format string
-    | [*xX.…]+                         # ****
-    | (?i:(?:your|my)?[_-]?(?:pass|password|pwd|token))
-    """,
-    re.VERBOSE,
+# Where a program or a reader is to fill something in: ${password}, $(cat, {0}, [redacted], %v and $1.
+_SLOT = re.compile(r"[$#%]?(?:\{.*\}|\(.*\)|\[.*\])|\$[({].*|%[a-z](?![0-9A-Fa-f])|\$[0-9]\Z")
+_NAME = re.compile(r"[A-Za-z_.…*$%:-]*|\$[A-Za-z_]\w*")
+# The hosts that RFC 2606 and 6761 keep for examples and for one's own machine.
+_NO_REAL_HOST = re.compile(
+    r"@(?:[\w.-]+\.)?(?:example(?:\.com|\.org|\.net)?|test|invalid|localhost|127\.0\.0\.1)(?![\w.-]*\w)"
 )
+
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
+_WORD = re.compile(r"(?=.{3,15}\Z)[^aeiouy]{0,3}(?:[aeiouy]{1,3}[^aeiouy]{0,4})+", re.IGNORECASE)
+_FEWEST_RANDOM = 6
 
 _KEY_HEADER = re.compile(r"BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-Lines: [0-9]+")
 _LONGEST_KEY = 20_000
@@ -94,10 +98,16 @@ _ENCODED_BLOCK = re.compile(_ENCODED_START + r"[A-Za-z0-9+/]{42,}(?:\s+[A-Za-z0-
 
 def spans(text: str) -> Iterator[Span]:
     """Where the secrets in `text` start and end, in no order. They may overlap."""
+    yield from sure_spans(text)
+    yield from (match.span("secret") for match in _passwords(text) if _may_be_real(match))
+
+
+def sure_spans(text: str) -> Iterator[Span]:
+    """Only those that nobody would make up for an example."""
     yield from _tokens(text)
-    yield from (match.span("secret") for match in _passwords(text))
+    yield from (match.span("secret") for match in _passwords(text) if is_random(_SLOT.sub("", match["secret"])))
     if "ccess" in text or "CCESS" in text:
-        yield from (match.span("secret") for match in _AWS_SECRET.finditer(text))
+        yield from (match.span("secret") for match in _AWS_SECRET.finditer(text) if is_random(match["secret"]))
     if "PRIVATE KEY" in text or "Private-Lines" in text:
         yield from _private_keys(text)
     for block in _ENCODED_BLOCK.finditer(text):
@@ -105,9 +115,21 @@ def spans(text: str) -> Iterator[Span]:
             yield block.span()
 
 
+def is_random(text: str) -> bool:
+    """Whether enough is left of it without its words, and without runs such as xxxx and 1234."""
+    if "EXAMPLE" in text:  # which is how AWS marks the keys in its manuals
+        return False
+    pieces = [piece for part in re.split("[-_]", text) if len(part) > 5 for piece in _PIECE.findall(part)]
+    return sum(_surprises(piece) for piece in pieces if not _WORD.fullmatch(piece)) >= _FEWEST_RANDOM
+
+
+def _surprises(piece: str) -> int:
+    return 1 + sum(ord(after) - ord(before) not in (0, 1) for before, after in pairwise(piece))
+
+
 def passwords_in(text: str) -> list[str]:
     """Those in the URLs of `text`."""
-    return [match["secret"] for match in _passwords(text)]
+    return [match["secret"] for match in _passwords(text) if not _SLOT.search(match["secret"])]
 
 
 def _tokens(text: str) -> Iterator[Span]:
@@ -118,7 +140,8 @@ def _tokens(text: str) -> Iterator[Span]:
         rest = re.compile(_REST_OF_TOKEN[start[0]], re.ASCII).match(text, start.end())
         if rest:
             searched_to = rest.end()
-            yield start.start(), rest.end()
+            if is_random(rest[0]):
+                yield start.start(), rest.end()
 
 
 def _starts_word(text: str, index: int) -> bool:
@@ -131,7 +154,13 @@ def _starts_word(text: str, index: int) -> bool:
 def _passwords(text: str) -> Iterator[re.Match[str]]:
     for sign, form in (("://", _URL_PASSWORD), ("assword=", _PASSWORD_PARAMETER)):
         if sign in text:
-            yield from (match for match in form.finditer(text) if not _PLACEHOLDER.fullmatch(match["secret"]))
+            yield from form.finditer(text)
+
+
+def _may_be_real(password: re.Match[str]) -> bool:
+    """People choose passwords that are not random, but seldom a bare word or their user's name."""
+    is_name = _NAME.fullmatch(_SLOT.sub("", password["secret"])) or f"/{password['secret']}:" in password[0]
+    return not is_name and not _NO_REAL_HOST.match(password.string, password.end("secret"))
 
 
 def _private_keys(text: str) -> Iterator[Span]:

@@ -19,7 +19,7 @@ _SECRET_NAME = re.compile(
     r"""
     (?: TOKEN | SECRET | PASSWORD | PASSWD | PASSPHRASE | CREDENTIALS?
       | (?:API|SECRET|ACCESS|PRIVATE|MASTER) _?KEY (?:_BASE)?
-      | _ (?:PWD|PASS|PAT)
+      | _ (?:PWD?|PASS|PAT)
       | (?P<any_key> (?:^|_) KEY )
     )
     (?:_?[0-9]+)? \Z

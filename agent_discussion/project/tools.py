@@ -15,6 +15,8 @@ from .patterns import Matcher, as_in_gitignore, is_on_other_host
 
 SECONDS = 20.0
 """After so long, a listing or a search gives what it has found."""
+KEPT_BACK = " (kept back)"
+"""Ends the report of a look that was refused. Reports are plain text, as they may come from another process."""
 _ANSWER_CHARACTERS = 24_000
 _LINE_CHARACTERS = 2_000
 _HIT_CHARACTERS = 400
@@ -22,9 +24,12 @@ _FILE_BYTES = 8 << 20
 _FEW_FILES = 1_000
 _GENERATED = ("node_modules", "__pycache__")
 _GENERATED_SIGNS = ("pyvenv.cfg", "CACHEDIR.TAG")
+_KINDS = {"string": (str, "text"), "integer": (int, "a whole number"), "boolean": (bool, "true or false")}
+
+Tool = dict[str, Any]
 
 
-def _tool(name: str, description: str, required: list[str], **properties: dict[str, str]) -> dict[str, Any]:
+def _tool(name: str, description: str, required: list[str], **properties: dict[str, str]) -> Tool:
     schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
     return {"name": name, "description": description, "inputSchema": schema}
 
@@ -55,9 +60,17 @@ class Unreadable(Exception):
     """Why a call gave nothing, in words for the model."""
 
 
+class KeptBack(Unreadable):
+    """A seat wanted something that only git's ignoring it keeps back, which the user may wish to `--include`."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(f"Kept back: git ignores {path}, so it is private unless the user passes --include.")
+        self.look = path + KEPT_BACK
+
+
 @dataclass(frozen=True)
 class Project:
-    """Answers calls of `TOOLS`."""
+    """Answers calls of the tools."""
 
     gate: Gate
 
@@ -66,7 +79,7 @@ class Project:
         return self.gate.root
 
     @property
-    def tools(self) -> tuple[dict[str, Any], ...]:
+    def tools(self) -> tuple[Tool, ...]:
         """What a seat behind this gate is offered. Every driver takes its list from here."""
         return TOOLS
 
@@ -77,14 +90,14 @@ class Project:
             "read_file": self._read,
             "search_files": self._search,
         }
-        if tool not in tools:
-            raise Unreadable(f"There is no tool called {tool}.")
+        offered = {each["name"]: each for each in self.tools}
+        if tool not in offered:
+            raise Unreadable(f"There is no tool called {tool}. The tools are {', '.join(offered)}.")
         try:
-            given = {name: value for name, value in arguments.items() if value is not None}
-            return _bounded(tools[tool](**given))
+            return _bounded(tools[tool](**_checked(arguments, offered[tool])))
         except OSError as error:
             raise Unreadable(f"It could not be read: {error.strerror}.") from None
-        except (TypeError, ValueError, AttributeError, InputError) as error:
+        except (ValueError, InputError) as error:
             raise Unreadable(f"These arguments cannot be used: {error}") from None
 
     def _read(self, path: str, line: int = 1) -> Iterator[str]:
@@ -92,7 +105,7 @@ class Project:
         if not file.is_file():
             raise Unreadable(f"{path} is not a file.")
         lines = lines_of(self.gate.masks().apply(_text(str(file))))
-        first = max(1, int(line))
+        first = max(1, line)
         return (f"{number}: {text}" for number, text in enumerate(lines[first - 1 :], first))
 
     def _list(self, path: str = ".", glob: str = "") -> Iterator[str]:
@@ -127,10 +140,17 @@ class Project:
         # An ignored folder may hold files that are tracked or included, so each of those is decided by itself.
         is_open_folder = is_inside and target.is_dir() and not self.gate.hides(Path(path))
         if not (is_open_folder or self.gate.allows(Path(path))):
-            raise Unreadable(f"{path} is private, ignored by git, or outside the project.")
+            if not is_inside or self.gate.hides(Path(path)) or self.gate.is_record(target):
+                raise Unreadable(f"{path} is private, a discussion's record, or outside the project.")
+            raise KeptBack(target.relative_to(self.root.resolve()).as_posix())
+        if is_open_folder and self._is_all_ignored(target):
+            raise KeptBack(target.relative_to(self.root.resolve()).as_posix())
         if not target.exists():
             raise Unreadable(f"There is no {path} in the project.")
         return target
+
+    def _is_all_ignored(self, folder: Path) -> bool:
+        return self.gate.ignores(folder) and not any(self.gate.candidates(folder, lambda _: True))
 
 
 class _Scope:
@@ -183,6 +203,27 @@ class _Scope:
             has_sign = any(os.path.exists(f"{self.folder}/{folder}/{sign}") for sign in _GENERATED_SIGNS)
             self._generated[folder] = name in _GENERATED or has_sign or self._is_generated(above)
         return self._generated[folder]
+
+
+def _checked(arguments: Any, tool: Tool) -> dict[str, Any]:
+    """The arguments that are not null, if they fit the tool's definition."""
+    properties, required = tool["inputSchema"]["properties"], tool["inputSchema"]["required"]
+    usage = f"{tool['name']} takes these arguments: {', '.join(properties)}."
+    if not isinstance(arguments, dict):
+        raise Unreadable(f"The arguments must be a JSON object. {usage}")
+    given = {name: value for name, value in arguments.items() if value is not None}
+    for name, value in given.items():
+        if name not in properties:
+            raise Unreadable(f"There is no argument called {name}. {usage}")
+        kind, in_words = _KINDS[properties[name]["type"]]
+        if kind is int and isinstance(value, str | float) and str(value).removesuffix(".0").isdecimal():
+            given[name] = int(str(value).removesuffix(".0"))  # some models send 40 as "40" or 40.0
+        elif type(value) is not kind:
+            raise Unreadable(f"The argument {name} must be {in_words}.")
+    for name in required:
+        if name not in given:
+            raise Unreadable(f"The argument {name} is missing. {usage}")
+    return given
 
 
 def _text(path: str) -> str:

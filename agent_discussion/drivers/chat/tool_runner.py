@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from ...project.tools import Project, Unreadable
+from ...project.tools import KeptBack, Project, Unreadable
 from ..base import Show
 from ..mcp import subject
 from .exchange import Answer, ToolCall, ToolUse
@@ -49,6 +49,8 @@ class ToolRunner:
         try:
             text = await asyncio.to_thread(self._project.call, call.name, arguments)
         except Unreadable as reason:
+            if isinstance(reason, KeptBack):
+                self._looked_at(reason.look)
             return str(reason)
         self._looked_at(subject(arguments))
         return text
