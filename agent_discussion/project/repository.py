@@ -1,6 +1,7 @@
 """Asks git about the user's repository. Nothing here changes it, or runs a program that its configuration names."""
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +14,7 @@ _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTOR
 _NO_PROGRAMS = {"core.fsmonitor": "", "core.hooksPath": os.devnull}
 # An empty list of protocols keeps a partial clone from fetching what it lacks.
 _ONLY_LOOK = {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": "", "LC_ALL": "C"}
+_ERROR = re.compile(rb"^(?:error|fatal): ", re.MULTILINE)
 
 
 class GitFailed(Exception):
@@ -57,24 +59,31 @@ def git(
     *arguments: str,
     given: bytes = b"",
     config: Mapping[str, str] | None = None,
+    index: Path | None = None,
     seconds: float = _SECONDS,
 ) -> bytes:
-    """What git prints. Exit code 1 with no complaint is no failure: it means "none found" or "they differ"."""
+    """What git prints. Exit code 1 with no error is no failure: it means "none found" or "they differ"."""
     program = shell.find_program("git")
     if program is None:
         raise GitFailed("git is not on the PATH")
     command = [program, "-C", str(folder), *arguments]
     environment = _environment(_NO_PROGRAMS | dict(config or {}))
+    if index:
+        environment["GIT_INDEX_FILE"] = str(index)
     try:
         done = subprocess.run(command, input=given, env=environment, capture_output=True, timeout=seconds, check=False)
     except subprocess.TimeoutExpired as expired:
         raise GitFailed(f"git took more than {seconds:g} s", expired.output or b"") from None
     except OSError as error:
         raise GitFailed(f"git could not be started ({error.strerror})") from None
-    is_answer = done.returncode == 0 or (done.returncode == 1 and not done.stderr)
+    is_answer = done.returncode == 0 or (done.returncode == 1 and not _ERROR.search(done.stderr))
     if not is_answer:
         raise GitFailed(done.stderr.decode(errors="replace").strip(), done.stdout)
     return done.stdout
+
+
+def git_text(folder: Path, *arguments: str) -> str:
+    return os.fsdecode(git(folder, *arguments)).strip()
 
 
 def names_in(output: bytes) -> list[str]:
