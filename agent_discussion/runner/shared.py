@@ -7,6 +7,7 @@ from ..events import Event
 from ..format.settings import Settings
 from ..project.access import Access
 from ..project.masks import Masks
+from ..project.tools import KEPT_BACK
 from ..storage import Store
 from .budget import Budget
 from .options import Options
@@ -18,6 +19,7 @@ class Shared:
     def __init__(self, store: Store, options: Options) -> None:
         self.options, self.store = options, store
         self.cwd = (options.cwd or Path.cwd()).resolve()
+        self._has_told_of_include = False
         self.masks = Masks.of(self.cwd)
         self.access = Access(self.cwd, store.path, options.wanted, store.read().settings, self.notice)
         self.budget = Budget(store, options.budget, self.emit)
@@ -38,6 +40,10 @@ class Shared:
     def emit_masked(self, event: Event) -> None:
         if self.options.on_event:
             self.emit(replace(event, text=self.masks.apply(event.text)))
+        if event.kind == "reading" and event.text.endswith(KEPT_BACK) and not self._has_told_of_include:
+            self._has_told_of_include = True
+            path = event.text.removesuffix(KEPT_BACK)
+            self.notice(f"{event.name} wanted {path}, which git ignores. --include lets seats read such files.")
 
     def notice(self, text: str) -> None:
         self.emit_masked(Event("notice", text=text))
