@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
+from .findings import Carried, Finding
 from .settings import DocumentSource, Settings
 from .value import Model
 from .why import split_why
@@ -164,6 +165,25 @@ class Discussion(Model):
     @property
     def over(self) -> bool:
         return self.state != "active"
+
+    @computed_field(description="Of a review: where each finding stands, the worst first.")  # type: ignore[prop-decorator]
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        if not self.settings.review:
+            return ()
+        return tuple(
+            finding.model_copy(update={"dismissed": True}) if finding.number in self.settings.dismissed else finding
+            for finding in self.earlier_findings.updated_by(self.agreed_text)
+        )
+
+    @property
+    def earlier_findings(self) -> Carried:
+        """What a review's text must account for: what earlier passes left, and what was agreed before a reopening."""
+        earlier = self.settings.carried
+        for ending in self.earlier_endings:
+            agreed = self.backing.get(ending.round) if ending.state == "agreed" else None
+            earlier = earlier.after(earlier.updated_by(agreed.text if agreed else None))
+        return earlier
 
     @property
     def counted_from(self) -> int:

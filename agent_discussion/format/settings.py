@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from . import names, writer
+from .findings import Carried
 from .value import Model
 
 LATEST_FORMAT = 2
@@ -50,6 +51,14 @@ class Settings(Model):
     diff_ref: str | None = Field(default=None, description="The ref that commit is found from; empty for the trunk.")
     left_out: dict[str, str] = Field(default={}, description="Why each changed file was not shown, by its path.")
     fingerprints: dict[str, str] = Field(default={}, description="For each input, a digest of what seats were given.")
+    outdated: str = Field(default="", description="How the subject was found to have changed, once it was over.")
+    review: int = Field(default=0, description="Which pass of a review this is; 0 if it is no review.")
+    branch: str = Field(default="", description="The branch whose passes this is one of.")
+    patches: tuple[str, ...] = Field(default=(), description="A digest of each reviewed file's path and patch.")
+    differing: tuple[str, ...] | None = Field(default=None, description="The files changed since the last agreed pass.")
+    hidden: tuple[str, ...] = Field(default=(), description="Changed files that the change itself excludes.")
+    carried: Carried = Field(default_factory=Carried)
+    dismissed: tuple[int, ...] = Field(default=(), description="The findings that the user dismissed in this pass.")
     tools: bool = True
     budget: float | None = None
     spent: dict[str, float] = Field(default={}, description="Dollars, by seat. Recorded only under a budget.")
@@ -143,6 +152,16 @@ _SOURCE = _Spelling(
     lambda source: source.model_dump_json(exclude_defaults=True),
     'a JSON object such as {"path":"plan.md"}',
 )
+_NUMBERS = _Spelling(
+    lambda value: tuple(map(int, value.split())), lambda numbers: " ".join(map(str, numbers)), "numbers such as 2 5"
+)
+_WORDS = _Spelling(lambda value: tuple(value.split()), " ".join, "words with spaces between")
+_CARRIED = _Spelling(
+    lambda value: Carried.model_validate_json(value),
+    # A setting's runs of space are stored as one, which would flatten the code in a finding.
+    lambda carried: carried.model_dump_json(exclude_defaults=True).replace("  ", r" \u0020"),
+    'a JSON object such as {"last_number":3}',
+)
 
 
 class _Key(NamedTuple):
@@ -165,6 +184,14 @@ _KEYS = {
     "diff-ref": _Key("diff_ref", _TEXT),
     "left-out": _Key("left_out", _TABLE),
     "fingerprints": _Key("fingerprints", _TABLE),
+    "outdated": _Key("outdated", _TEXT),
+    "review": _Key("review", _number_up_to(MAX_ROUNDS)),
+    "branch": _Key("branch", _TEXT),
+    "patches": _Key("patches", _WORDS),
+    "differing": _Key("differing", _LIST),
+    "hidden": _Key("hidden", _LIST),
+    "carried": _Key("carried", _CARRIED),
+    "dismissed": _Key("dismissed", _NUMBERS),
     "tools": _Key("tools", _ON_UNLESS_OFF),
     "words": _Key("words", _number_up_to(MAX_ROUNDS)),
     "text-words": _Key("text_words", _number_up_to(MAX_TEXT_WORDS), since_format=2),

@@ -1,0 +1,113 @@
+"""The rules that a review adds to a discussion: which texts may be proposed, and when the change passes."""
+
+from typing import NamedTuple
+
+from ..format import findings
+from ..format.findings import WORST_FIRST, Carried, Finding, NotInForm
+from ..format.model import Discussion
+
+_MOST_NAMED = 3
+
+
+class ReviewVerdict(NamedTuple):
+    """Whether the change may be merged, and why."""
+
+    passed: bool
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{'PASS' if self.passed else 'BLOCKED'}: {self.reason}"
+
+
+def verdict(d: Discussion) -> ReviewVerdict:
+    """The Proposal line has no say in this."""
+    reasons = [_not_confirmed(d), _open_findings(d), outdated(d), _hidden_by_the_change(d)]
+    if any(reasons):
+        return ReviewVerdict(False, " ".join(filter(None, reasons)))
+    small_points = [finding for finding in d.findings if finding.is_open]
+    return ReviewVerdict(True, "No Must or Disputed finding is open." if small_points else "No finding is open.")
+
+
+def _not_confirmed(d: Discussion) -> str | None:
+    if d.state != "agreed":
+        return "The reviewers have not finished." if d.state == "active" else "The reviewers agreed on no findings."
+    backers = [name for held in d.standing if held.proposal.round == d.agreed_round for name in held.backers]
+    silent = [name for name in d.participants if name not in backers]
+    if silent or len(backers) < 2:
+        return f"The findings are not confirmed by {', '.join(silent) or 'a second reviewer'}."
+    if d.settings.malformed:
+        return f"The file's `{d.settings.malformed[0]}` setting cannot be read."
+    found = fault(d.agreed_text, d)
+    return found and f"The agreement is not in form. {found}"
+
+
+def _open_findings(d: Discussion) -> str | None:
+    blocking = [f"{finding.number} ({finding.level.title()})" for finding in d.findings if finding.blocks]
+    if len(blocking) > 1:
+        return f"Findings {', '.join(blocking)} are open."
+    return f"Finding {blocking[0]} is open." if blocking else None
+
+
+def outdated(d: Discussion) -> str | None:
+    """Why a finished pass no longer speaks for the change, as far as its file tells."""
+    if d.settings.outdated:
+        return f"This is no longer what was reviewed: {d.settings.outdated}"
+    later_messages = d.messages[d.ended_after :] if d.over else ()
+    if any(message.kind == "note" for message in later_messages):
+        return "A Note was added after the review."
+    return None
+
+
+def _hidden_by_the_change(d: Discussion) -> str | None:
+    hidden = d.settings.hidden
+    if not hidden:
+        return None
+    named = ", ".join(hidden[:_MOST_NAMED]) + (" and more" if len(hidden) > _MOST_NAMED else "")
+    return f"The change adds an `exclude` pattern that hides {named} from its own review. Merge that pattern first."
+
+
+def fault(text: str | None, d: Discussion) -> str | None:
+    """Why a Proposal with this text cannot stand in `d`, in words for whoever wrote it."""
+    if not d.settings.review:
+        return None
+    if text is None:
+        return f"In a review, a Proposal needs a text: the findings, or the line `{findings.NO_FINDINGS}`"
+    try:
+        listed = {finding.number: finding for finding in findings.read(text)[1]}
+    except NotInForm as why:
+        return str(why)
+    earlier = d.earlier_findings
+    known = {finding.number: finding for finding in earlier.findings}
+    # One that was dismissed during this pass may be listed or not, since the text may be older than that.
+    left_out = [number for number in known.keys() - listed.keys() if number not in d.settings.dismissed]
+    faults = [_must_list(known[number]) for number in sorted(left_out) if known[number].is_open]
+    faults += [_misnumbered(finding, known.get(number), earlier.last_number) for number, finding in listed.items()]
+    return " ".join(fault for fault in faults if fault) or None
+
+
+def _must_list(known: Finding) -> str | None:
+    return f"It must list `### {known.heading}` with that number and title, at the level that it has now."
+
+
+def _misnumbered(listed: Finding, known: Finding | None, last_number: int) -> str | None:
+    renumber = f"Number new findings from {last_number + 1}."
+    if known and known.dismissed:
+        return f"The user dismissed finding {known.number}, so leave it out. {renumber}"
+    if known:
+        return None if findings.same_title(listed, known) else f"{_must_list(known)} {renumber}"
+    if listed.level == "fixed":
+        return f"Finding {listed.number} is not an open one of an earlier pass, so it is not Fixed. Leave it out."
+    return f"The number {listed.number} was used before. {renumber}" if listed.number <= last_number else None
+
+
+def lowered(d: Discussion) -> list[tuple[Finding, Finding]]:
+    """Each finding that is still open at a lower level: as it was, and as it is."""
+    before = {finding.number: finding for finding in d.earlier_findings.findings}
+    pairs = [(before[now.number], now) for now in d.findings if now.is_open and now.number in before]
+    return [(was, now) for was, now in pairs if WORST_FIRST.index(now.level) > WORST_FIRST.index(was.level)]
+
+
+def handed_on(d: Discussion) -> Carried:
+    """What the next pass inherits. A pass with no agreement hands on the findings that it was given."""
+    notes = (*d.settings.carried.notes, *(message.text for message in d.messages if message.kind == "note"))
+    return d.earlier_findings.after(d.findings).model_copy(update={"notes": tuple(dict.fromkeys(notes))})
