@@ -1,39 +1,45 @@
 """What a run tells whoever is watching it."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Any, Literal
 
 from .format.model import Discussion, Message
-
-Number = TypeVar("Number", int, float)
 
 
 @dataclass(frozen=True)
 class Usage:
-    """What a seat has used in this run. A figure that its maker does not report is None."""
+    """What one request has used, or a seat in this run. A figure that the maker does not report is None."""
 
     calls: int = 0
     input_tokens: int | None = None
+    """With those that went through the maker's cache."""
     output_tokens: int | None = None
+    """With the model's thinking."""
     cost: float | None = None
     estimated: bool = False
     """Whether some of the cost was worked out from tokens and list prices."""
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            self.calls + other.calls,
-            _sum(self.input_tokens, other.input_tokens),
-            _sum(self.output_tokens, other.output_tokens),
-            _sum(self.cost, other.cost),
-            self.estimated or other.estimated,
-        )
+        return self._combined(other, operator.add)
 
+    def __sub__(self, other: "Usage") -> "Usage":
+        return self._combined(other, operator.sub)
 
-def _sum(one: Number | None, other: Number | None) -> Number | None:
-    if one is None:
-        return other
-    return one + (other or 0)
+    def _combined(self, other: "Usage", combine: Callable[[Any, Any], Any]) -> "Usage":
+        figures = {}
+        for name, ours in vars(self).items():
+            theirs = getattr(other, name)
+            figures[name] = ours if theirs is None else combine(ours or 0, theirs)
+        figures["estimated"] = self.estimated or other.estimated
+        return Usage(**figures)
+
+    def as_data(self) -> dict[str, Any]:
+        """As the JSON events give it."""
+        return {name: getattr(self, name) for name in ("calls", "input_tokens", "output_tokens", "cost", "estimated")}
 
 
 @dataclass(frozen=True)

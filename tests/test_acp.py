@@ -194,8 +194,8 @@ def test_cached_and_thinking_tokens_are_counted(project):
     usage = {"inputTokens": 7, "outputTokens": 3, "cachedReadTokens": 90, "cachedWriteTokens": 3, "thoughtTokens": 20}
     end = step("end", result={"stopReason": "end_turn", "usage": usage})
     reply = ask_once(agent(project), script(step("say", text="Yes."), end))
-    assert (reply.input_tokens, reply.cached_input_tokens, reply.cache_written_tokens) == (100, 90, 3)
-    assert reply.output_tokens == 23
+    assert (reply.usage.input_tokens, reply.usage.cache_read_tokens, reply.usage.cache_write_tokens) == (100, 90, 3)
+    assert reply.usage.output_tokens == 23
 
 
 def test_chatter_and_thoughts_stay_out_of_the_reply(project):
@@ -232,7 +232,7 @@ def test_each_reply_is_billed_for_itself(project):
             end = step("end", result={"stopReason": "end_turn", "usage": {"inputTokens": 7, "outputTokens": 3}})
             asked = script(step("say", text="Yes."), usage, end)
             reply = await say(driver, asked, asked)
-            assert (reply.input_tokens, reply.output_tokens, reply.cost) == (7, 3, cost)
+            assert (reply.usage.input_tokens, reply.usage.output_tokens, reply.usage.cost) == (7, 3, cost)
 
     converse(project, steps)
 

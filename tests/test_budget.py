@@ -12,6 +12,7 @@ import pytest
 from agent_discussion import DiscussionFile, SeatError, arun, run, run_roundtable
 from agent_discussion.drivers.base import Reply
 from agent_discussion.drivers.function import Function
+from agent_discussion.events import Usage
 from agent_discussion.runner import prices, speaker
 from agent_discussion.runner.budget import BudgetSpent
 
@@ -45,7 +46,9 @@ class Maker:
             await self.before(request, show)
         finally:
             self.at_once -= 1
-        return Reply(never_agree(request), **self.used)
+        used = dict(self.used)
+        model = used.pop("model", None)
+        return Reply(never_agree(request), [Usage(**used)], model)
 
 
 @pytest.fixture
@@ -141,7 +144,7 @@ def test_a_roundtable_is_charged_for_the_call_before_its_file_begins(file, monke
 
     async def reply(self, request, show):
         calls.append(request.kind)
-        return Reply("Motion: We should move the queue.\n\nEvidence: It is slow.", cost=0.3)
+        return Reply("Motion: We should move the queue.\n\nEvidence: It is slow.", [Usage(cost=0.3)])
 
     monkeypatch.setattr(Function, "reply", reply)
     for budget in (0.5, None):
@@ -205,7 +208,7 @@ def usage_after(file, **options):
 @pytest.mark.parametrize("budget", [None, 10])
 def test_tokens_are_priced_and_called_an_estimate(file, maker, model, budget):
     # Anthropic's prices for a million tokens: $3 in, $0.30 from the cache, $3.75 into it, and $15 out.
-    maker.used = {"input_tokens": 30_000, "cached_input_tokens": 10_000, "cache_written_tokens": 10_000}
+    maker.used = {"input_tokens": 30_000, "cache_read_tokens": 10_000, "cache_write_tokens": 10_000}
     maker.used |= {"output_tokens": 1000, "model": model}
     maker.before = lambda request, show: prices.loaded() if request.round == 3 else asyncio.sleep(0)
     usage, _ = usage_after(file, budget=budget)

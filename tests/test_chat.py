@@ -16,6 +16,7 @@ from agent_discussion.drivers import network
 from agent_discussion.drivers.base import Endpoint, Reply, Request, Setup
 from agent_discussion.drivers.facts import Kind
 from agent_discussion.errors import InputError, SeatError
+from agent_discussion.events import Usage
 
 from .makers.seats import Stall, ask_once, say
 from .makers.standin import INPUT_TOKENS, OUTPUT_TOKENS, Failure, StandIn, Text, event
@@ -72,7 +73,7 @@ def delta(finish=None, **delta):
 def test_each_api_is_reached_with_its_usual_variables(server, driver):
     shown = []
     reply = ask_once(chat(driver), "Well?", shown.append)
-    assert (reply.text, reply.input_tokens, reply.output_tokens) == ("Hello.", INPUT_TOKENS, OUTPUT_TOKENS)
+    assert (reply.text, reply.usage.input_tokens, reply.usage.output_tokens) == ("Hello.", INPUT_TOKENS, OUTPUT_TOKENS)
     assert reply.model == "some-model"
     assert shown == ["Hel", "lo."]
     [asked] = server.conversations
@@ -108,7 +109,7 @@ def test_a_failure_gives_the_makers_words_and_says_whether_to_try_again(server, 
 
 def test_an_empty_reply_is_passed_on_to_be_sent_back_and_is_still_billed(server):
     server.script = lambda _: ""
-    assert ask_once(chat()) == Reply("", INPUT_TOKENS, OUTPUT_TOKENS, model="some-model", cached_input_tokens=0)
+    assert ask_once(chat()) == Reply("", [Usage(0, INPUT_TOKENS, OUTPUT_TOKENS, cache_read_tokens=0)], "some-model")
 
 
 def wait_asked_by(server, header):
@@ -156,7 +157,7 @@ def test_thinking_is_a_sign_of_life_and_cost_is_reported(raw):
         delta("stop", content="Yes"),
         event({"usage": {"cost": 0.5}}),
     ]
-    assert raw(pieces, alive=lambda: signs.append(1)) == Reply("Yes", cost=0.5, model="some-model")
+    assert raw(pieces, alive=lambda: signs.append(1)) == Reply("Yes", [Usage(cost=0.5)], "some-model")
     assert signs == [1]
 
 
@@ -403,4 +404,4 @@ def test_anthropics_cached_tokens_are_part_of_the_input(raw):
         {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 7}},
         {"type": "message_stop"},
     ]
-    assert raw(map(event, events), "anthropic") == Reply("", 1205, 7, None, "claude-1", 1000, 200)
+    assert raw(map(event, events), "anthropic") == Reply("", [Usage(0, 1205, 7, None, False, 1000, 200)], "claude-1")

@@ -38,7 +38,7 @@ def test_a_seat_lists_searches_and_reads_and_only_its_last_words_are_the_message
     server.script = calls_then([Call("list_files", {}), Call("search_files", {"text": "retries"}), READ], "Seven.")
     looked_at = []
     reply = ask_once(seat(driver, show_read=looked_at.append))
-    assert (reply.text, reply.input_tokens) == ("Seven.", 4 * INPUT_TOKENS)
+    assert (reply.text, reply.usage.input_tokens) == ("Seven.", 4 * INPUT_TOKENS)
     assert server.conversations[-1].said("tool") == ["queue.py", "queue.py:1: RETRIES = 7", "1: RETRIES = 7"]
     assert looked_at == [".", "retries", "queue.py"]
 

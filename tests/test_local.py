@@ -274,8 +274,8 @@ def test_two_seats_write_whole_messages_with_one_model_and_one_warning(tiny, fil
     intro, again, argued = asyncio.run(both())
     body, stance = argued.text.split("\n\n")
     assert body.endswith(".") and stance.startswith("Proposal: ") and "".join(shown) == argued.text
-    assert "\n" not in intro.text and intro.output_tokens > 0
-    assert again.input_tokens < intro.input_tokens / 4, "the shared prefix was computed twice"
+    assert "\n" not in intro.text and intro.usage.output_tokens > 0
+    assert again.usage.input_tokens < intro.usage.input_tokens / 4, "the shared prefix was computed twice"
     assert len(notices) == 1 and loads == [f"Loading {tiny.name}", ""]
 
 

@@ -1,12 +1,13 @@
 """What a driver is given, and what it gives back."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 
 from .. import shell
+from ..events import Usage
 from ..format.model import Discussion
 from ..project.gate import Gate
 from .facts import Facts
@@ -132,15 +133,14 @@ class Reply:
     """One call's text, and what that call alone used, where the maker reports it."""
 
     text: str
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cost: float | None = None
+    requests: Sequence[Usage] = ()
+    """One for each request to the model. If the maker gives only their sum, its `calls` says how many there were."""
     model: str | None = None
     """The model that answered, by its maker's name for it, so that a cost can be estimated from the tokens."""
-    cached_input_tokens: int | None = None
-    """The part of `input_tokens` that was read from the maker's cache."""
-    cache_written_tokens: int | None = None
-    """The part of `input_tokens` that was written to that cache, which some makers charge more for."""
+
+    @property
+    def usage(self) -> Usage:
+        return sum(self.requests, Usage())
 
 
 @dataclass(frozen=True)

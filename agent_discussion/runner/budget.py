@@ -100,7 +100,7 @@ class Budget:
         if known is not None:
             return Likely(known, known)
         likely, shortest = self._forecast.for_untried(d), _shortest_reply(driver, request)
-        at_most = max(likely.set_aside, (shortest.input_tokens or 0) * _DOLLARS_PER_DEAR_TOKEN)
+        at_most = max(likely.set_aside, (shortest.usage.input_tokens or 0) * _DOLLARS_PER_DEAR_TOKEN)
         if at_most <= self._account.balance(d.settings).left or not prices.is_needed(setup.driver, shortest):
             return Likely(likely.least, at_most)
         # Only so near the end of the budget is it worth a wait for the price list.
@@ -147,7 +147,7 @@ class Budget:
 def _shortest_reply(driver: Driver, request: Request) -> Reply:
     """The least that a call can use."""
     prompt_tokens = len(request.prompt) // _CHARACTERS_PER_TOKEN
-    return Reply("", prompt_tokens, _SHORT_REPLY_TOKENS, model=driver.setup.argument)
+    return Reply("", [Usage(1, prompt_tokens, _SHORT_REPLY_TOKENS)], model=driver.setup.argument)
 
 
 def _pause(name: str, balance: Balance, likely: Likely) -> BudgetSpent:

@@ -31,8 +31,8 @@ def loading() -> Future[None]:
 
 def is_needed(driver: str, reply: Reply) -> bool:
     """Whether the maker gave a model and its tokens, but no cost."""
-    has_tokens = bool(reply.input_tokens or reply.output_tokens)
-    return reply.cost is None and has_tokens and bool(reply.model) and driver not in _UNBILLED_DRIVERS
+    has_tokens = bool(reply.usage.input_tokens or reply.usage.output_tokens)
+    return reply.usage.cost is None and has_tokens and bool(reply.model) and driver not in _UNBILLED_DRIVERS
 
 
 async def loaded() -> None:
@@ -47,10 +47,10 @@ def estimate(driver: str, reply: Reply) -> float | None:
     import genai_prices
 
     tokens = genai_prices.Usage(
-        input_tokens=reply.input_tokens or 0,
-        cache_read_tokens=reply.cached_input_tokens or 0,
-        cache_write_tokens=reply.cache_written_tokens or 0,
-        output_tokens=reply.output_tokens or 0,
+        input_tokens=reply.usage.input_tokens or 0,
+        cache_read_tokens=reply.usage.cache_read_tokens or 0,
+        cache_write_tokens=reply.usage.cache_write_tokens or 0,
+        output_tokens=reply.usage.output_tokens or 0,
     )
     for provider, model in _listed_as(driver, str(reply.model)):
         try:

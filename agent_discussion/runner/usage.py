@@ -17,15 +17,15 @@ class Meter:
 
     def count(self, name: str, driver: str, reply: Reply) -> float | None:
         """Gives the call's cost, if that is known by now."""
-        cost = reply.cost
+        cost = reply.usage.cost
         if prices.is_needed(driver, reply):
             if prices.loading().done():
                 self._catch_up()
                 cost = prices.estimate(driver, reply)
             else:
                 self._unpriced.append((name, driver, reply))
-        is_estimate = cost is not None and reply.cost is None
-        self.add(name, Usage(1, reply.input_tokens, reply.output_tokens, cost, is_estimate))
+        is_estimate = cost is not None and reply.usage.cost is None
+        self.add(name, Usage(1, reply.usage.input_tokens, reply.usage.output_tokens, cost, is_estimate))
         return cost
 
     def add(self, name: str, used: Usage) -> None:

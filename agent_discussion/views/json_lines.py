@@ -31,7 +31,7 @@ class JsonLines(View):
             self._latest = event.discussion
             self._print("state", status=summary.status_as_data(event.discussion, _LEFT_OUT_OF_STATE))
         elif event.usage:
-            self._print(event.kind, name=event.name, usage=vars(event.usage), total=vars(self.total))
+            self._print(event.kind, name=event.name, usage=event.usage.as_data(), total=self.total.as_data())
         elif event.kind == "notice":
             self._print("notice", text=event.text)
         else:
@@ -56,7 +56,7 @@ class JsonLines(View):
             brief=summary.brief(d) if d else None,
             error=error,
             resume=resume,
-            usage={name: vars(usage) for name, usage in self.usage.items()},
+            usage={name: usage.as_data() for name, usage in self.usage.items()},
             status=status or None,
         )
 

@@ -42,10 +42,10 @@ def test_a_kept_process_is_told_only_what_is_new_and_survives_an_interruption(na
         process = driver._child.process
         second = await say(driver, "unused-prompt", "the-followup")
         assert "first-prompt" in standin.conversations[-1].text
-        assert (second.input_tokens, second.output_tokens) == (INPUT_TOKENS, OUTPUT_TOKENS)
-        assert second.cached_input_tokens == 40
+        assert (second.usage.input_tokens, second.usage.output_tokens) == (INPUT_TOKENS, OUTPUT_TOKENS)
+        assert second.usage.cache_read_tokens == 40
         assert second.model == ("gemini-2.5-pro" if name == "gemini" else "stand-in")
-        assert second.cost == (pytest.approx(first.cost) if name == "opencode" else None)
+        assert second.usage.cost == (pytest.approx(first.usage.cost) if name == "opencode" else None)
         with Stall() as standin.script:
             turn = asyncio.create_task(say(driver, "unused-prompt", "more"))
             await asyncio.to_thread(standin.script.reached.wait)
@@ -67,7 +67,7 @@ def test_only_our_tools_are_offered_and_the_programs_own_do_not_work(name, maker
     world.standin.script = calls_then([replace(call, chatter="Let me look.") for call in calls], "Two workers.")
     read = []
     reply = ask_once(seat(name, world, show_read=read.append))
-    assert (reply.text, reply.input_tokens) == ("Two workers.", 4 * INPUT_TOKENS)
+    assert (reply.text, reply.usage.input_tokens) == ("Two workers.", 4 * INPUT_TOKENS)
     assert read == ["notes.txt", "workers"]
     assert [PUBLIC in result for result in world.standin.conversations[-1].said("tool")] == [True, True, False]
     assert SECRET not in "".join(world.standin.received)

@@ -96,7 +96,7 @@ def test_a_reply_is_streamed_and_its_tokens_are_counted(llama, world):
     shown = []
     reply = ask_once(seat("openai", world, "yes"), "Well?", shown.append)
     assert reply.text == "".join(shown) == "Yes." and len(shown) > 1
-    assert reply.input_tokens > reply.output_tokens >= 4
+    assert reply.usage.input_tokens > reply.usage.output_tokens >= 4
 
 
 def test_too_long_a_prompt_is_an_error_and_is_not_cut(llama, world):

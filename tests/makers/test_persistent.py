@@ -34,9 +34,9 @@ def test_a_kept_process_is_sent_only_what_is_new_and_billed_by_the_call(name, wo
         first, running = await say(driver, "first-prompt"), processes(world)
         second = await say(driver, "second-prompt", "the-followup")
         assert processes(world) & running
-        assert (second.input_tokens, second.output_tokens) == (INPUT_TOKENS, OUTPUT_TOKENS)
+        assert (second.usage.input_tokens, second.usage.output_tokens) == (INPUT_TOKENS, OUTPUT_TOKENS)
         assert second.model == world.standin.conversations[-1].body["model"]
-        assert second.cost == (pytest.approx(first.cost) if name == "claude" else None)
+        assert second.usage.cost == (pytest.approx(first.usage.cost) if name == "claude" else None)
 
     seen = converse(name, world, steps)
     assert "first-prompt" in seen and "the-followup" in seen and "second-prompt" not in seen
@@ -45,7 +45,7 @@ def test_a_kept_process_is_sent_only_what_is_new_and_billed_by_the_call(name, wo
 def test_earlier_exchanges_are_forgotten_when_there_is_no_followup(name, world):
     async def steps(driver):
         await say(driver, "first-prompt", "unused-followup")
-        assert (await say(driver, "second-prompt")).input_tokens == INPUT_TOKENS
+        assert (await say(driver, "second-prompt")).usage.input_tokens == INPUT_TOKENS
 
     seen = converse(name, world, steps)
     assert "second-prompt" in seen and "first-prompt" not in seen
@@ -103,7 +103,7 @@ def test_reading_is_shown_and_chatter_stays_out_of_the_reply(name, maker, world)
     assert reply.text == "".join(shown[-2:]) == "Two workers."
     assert read == ["notes.txt", "workers"]
     assert [PUBLIC in result for result in world.standin.conversations[-1].said("tool")] == [True, True]
-    assert reply.input_tokens == 3 * INPUT_TOKENS
+    assert reply.usage.input_tokens == 3 * INPUT_TOKENS
 
 
 @pytest.mark.parametrize(
@@ -160,7 +160,7 @@ def test_the_probe_names_the_key_that_would_be_billed(name, world):
 def test_tokens_that_were_read_from_the_cache_are_told_apart(name, world):
     world.standin.script = lambda _: Text("Hello.", cached_tokens=60)
     reply = ask_once(seat(name, world))
-    assert (reply.input_tokens, reply.cached_input_tokens) == (INPUT_TOKENS, 60)
+    assert (reply.usage.input_tokens, reply.usage.cache_read_tokens) == (INPUT_TOKENS, 60)
 
 
 def test_an_effort_that_does_not_exist_is_refused_before_any_text_is_sent(name, world):

@@ -2,15 +2,16 @@
 
 import asyncio
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...errors import SeatError
+from ...events import Usage
 from ..base import Reply, Setup, Show
 from ..failures import MAX_REPLY_CHARACTERS, is_passing, reported, stopped_early, too_long
 from ..process.persistent import Json
 from . import permissions
-from .usage import Counting, Meter, Tokens
+from .usage import Counting, Meter
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,6 @@ def require_whole(finish_reason: str | None) -> None:
         raise stopped_early(finish_reason.lower())
 
 
-def with_tokens(reply: Reply, tokens: Tokens) -> Reply:
-    return replace(
-        reply,
-        input_tokens=tokens.input,
-        output_tokens=tokens.output,
-        cached_input_tokens=tokens.cache_read,
-        cache_written_tokens=tokens.cache_written,
-    )
-
-
 class Turn:
     """What a program has said and done since it was sent a prompt."""
 
@@ -60,7 +51,7 @@ class Turn:
         self._show = show
         self._text = ""
         self._failure = ""
-        self._tokens: list[Tokens] = []
+        self._tokens: list[Usage] = []
         self._total_cost: float | None = None
         self.message_ended = False
         """Whether more text would begin a new message, so that the text so far was only chatter."""
@@ -105,15 +96,11 @@ class Turn:
         if stop_reason != "end_turn":
             raise stopped_early(str(stop_reason))
 
-        reply = Reply(self._text)
         tokens = self._dialect.counting.tokens(self.result.get("usage"))
-        if tokens:
-            reply = with_tokens(reply, meter.new_tokens(tokens))
-        elif self._tokens:
-            reply = with_tokens(reply, sum(self._tokens, Tokens()))
+        requests = [meter.new_tokens(tokens)] if tokens else self._tokens
         if self._total_cost is not None:
-            reply = replace(reply, cost=meter.new_cost(self._total_cost))
-        return reply
+            requests = [sum(requests, Usage(cost=meter.new_cost(self._total_cost)))]
+        return Reply(self._text, requests)
 
     def _hear(self, piece: str) -> None:
         dialect = self._dialect

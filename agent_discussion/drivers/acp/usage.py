@@ -1,24 +1,9 @@
 """A reply's tokens and cost. The programs use the protocol's words for them, but count differently."""
 
-import operator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-
-@dataclass(frozen=True)
-class Tokens:
-    """Tokens as they are billed: `input` includes those of the cache, and `output` includes thinking."""
-
-    input: int = 0
-    output: int = 0
-    cache_read: int = 0
-    cache_written: int = 0
-
-    def __add__(self, other: "Tokens") -> "Tokens":
-        return Tokens(*map(operator.add, astuple(self), astuple(other)))
-
-    def __sub__(self, other: "Tokens") -> "Tokens":
-        return Tokens(*map(operator.sub, astuple(self), astuple(other)))
+from ...events import Usage
 
 
 @dataclass(frozen=True)
@@ -29,7 +14,7 @@ class Counting:
     output_includes_thinking: bool = False
     is_running_total: bool = False
 
-    def tokens(self, report: Any) -> Tokens | None:
+    def tokens(self, report: Any) -> Usage | None:
         """None if `report` is not the protocol's usage object."""
         match report:
             case {"inputTokens": int(input_tokens), "outputTokens": int(output_tokens)}:
@@ -39,7 +24,9 @@ class Counting:
                     input_tokens += cache_read + cache_written
                 if not self.output_includes_thinking:
                     output_tokens += _number(report.get("thoughtTokens"))
-                return Tokens(input_tokens, output_tokens, cache_read, cache_written)
+                return Usage(
+                    0, input_tokens, output_tokens, cache_read_tokens=cache_read, cache_write_tokens=cache_written
+                )
         return None
 
 
@@ -52,10 +39,10 @@ class Meter:
 
     def __init__(self, counting: Counting) -> None:
         self._counting = counting
-        self._tokens = Tokens()
+        self._tokens = Usage()
         self._cost = 0.0
 
-    def new_tokens(self, reported: Tokens) -> Tokens:
+    def new_tokens(self, reported: Usage) -> Usage:
         if not self._counting.is_running_total:
             return reported
         added = reported - self._tokens

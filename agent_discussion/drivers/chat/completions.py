@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from ...events import Usage
 from .exchange import Exchange, Json, ToolCall
 
 _REASONING_TEXTS = ("reasoning", "reasoning_content")
@@ -45,12 +46,14 @@ class Completions(Exchange):
                 self._finish(choice["finish_reason"])
 
     def _take_usage(self, usage: Json) -> None:
-        answer, details = self.answer, usage.get("prompt_tokens_details") or {}
-        answer.input_tokens, answer.output_tokens = usage.get("prompt_tokens"), usage.get("completion_tokens")
-        answer.cached_input_tokens = details.get("cached_tokens")
-        answer.cache_written_tokens = details.get("cache_write_tokens")
-        if isinstance(usage.get("cost"), int | float):
-            answer.cost = usage["cost"]
+        details = usage.get("prompt_tokens_details") or {}
+        self.answer.usage = Usage(
+            input_tokens=usage.get("prompt_tokens"),
+            output_tokens=usage.get("completion_tokens"),
+            cost=usage["cost"] if isinstance(usage.get("cost"), int | float) else None,
+            cache_read_tokens=details.get("cached_tokens"),
+            cache_write_tokens=details.get("cache_write_tokens"),
+        )
 
     @property
     def _message(self) -> Json:

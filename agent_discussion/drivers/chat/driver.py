@@ -1,9 +1,9 @@
 """One reply from a chat API: ask, run the tools that the model calls, and ask again until it writes its message."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 from urllib.parse import urlsplit
 
 from ...errors import InputError, SeatError
@@ -189,17 +189,5 @@ class Chat(Driver):
 
     def _reply_from(self, answers: Sequence[Answer]) -> Reply:
         """The last answer is the message. What the model said before calling a tool is not."""
-        return Reply(
-            "" if answers[-1].calls else answers[-1].text,
-            input_tokens=_total(answer.input_tokens for answer in answers),
-            output_tokens=_total(answer.output_tokens for answer in answers),
-            cost=_total(answer.cost for answer in answers),
-            model=answers[-1].model or self._model,
-            cached_input_tokens=_total(answer.cached_input_tokens for answer in answers),
-            cache_written_tokens=_total(answer.cache_written_tokens for answer in answers),
-        )
-
-
-def _total(figures: Iterable[float | None]) -> Any:
-    reported = [figure for figure in figures if figure is not None]
-    return sum(reported) if reported else None
+        text = "" if answers[-1].calls else answers[-1].text
+        return Reply(text, [answer.usage for answer in answers], answers[-1].model or self._model)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
+from ...events import Usage
 from ..base import Show
 
 Json = dict[str, Any]
@@ -51,11 +52,7 @@ class Answer:
     stopped_early: str | None = None
     """Why, if the model did not end it by itself."""
     model: str | None = None
-    input_tokens: int | None = None
-    cached_input_tokens: int | None = None
-    cache_written_tokens: int | None = None
-    output_tokens: int | None = None
-    cost: float | None = None
+    usage: Usage = field(default_factory=Usage)
 
 
 class ToolUse(NamedTuple):

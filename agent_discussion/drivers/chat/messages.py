@@ -2,6 +2,7 @@
 
 import json
 
+from ...events import Usage
 from .exchange import Exchange, Json, ToolCall
 
 CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
@@ -11,10 +12,18 @@ _NORMAL_ENDS = ("end_turn", "tool_use", "stop_sequence")
 _TOKEN_LIMITS = ("max_tokens", "model_context_window_exceeded")
 
 
+def usage_of(counts: Json) -> Usage:
+    """Anthropic's `input_tokens` leaves out what the cache gave or took."""
+    read, written = counts.get("cache_read_input_tokens"), counts.get("cache_creation_input_tokens")
+    tokens_in = counts.get("input_tokens", 0) + (read or 0) + (written or 0)
+    return Usage(0, tokens_in or None, counts.get("output_tokens"), cache_read_tokens=read, cache_write_tokens=written)
+
+
 class Messages(Exchange):
     """Two places are marked for the cache: the end of the prompt's stable beginning, and the latest tool result."""
 
     path = "messages"
+    _counts: Json
 
     def body(self, *, may_call_tools: bool) -> Json:
         question = self.question
@@ -41,6 +50,7 @@ class Messages(Exchange):
         match event["type"]:
             case "message_start":
                 self.answer.model = event["message"].get("model")
+                self._counts = {}
                 self._take_usage(event["message"].get("usage") or {})
             case "content_block_start":
                 self.answer.as_sent.append(event["content_block"])
@@ -60,14 +70,9 @@ class Messages(Exchange):
             self._write(delta["text"])
 
     def _take_usage(self, usage: Json) -> None:
-        """Each figure is a total so far. Anthropic's `input_tokens` leaves out what the cache gave or took."""
-        answer = self.answer
-        answer.output_tokens = usage.get("output_tokens", answer.output_tokens)
-        answer.cached_input_tokens = usage.get("cache_read_input_tokens") or answer.cached_input_tokens
-        answer.cache_written_tokens = usage.get("cache_creation_input_tokens") or answer.cache_written_tokens
-        if usage.get("input_tokens") is not None:
-            through_cache = (answer.cached_input_tokens or 0) + (answer.cache_written_tokens or 0)
-            answer.input_tokens = usage["input_tokens"] + through_cache
+        """Each figure is a total so far."""
+        self._counts |= {kind: count for kind, count in usage.items() if count}
+        self.answer.usage = usage_of(self._counts)
 
     def _take_stop_reason(self, reason: str | None) -> None:
         if reason in _TOKEN_LIMITS:

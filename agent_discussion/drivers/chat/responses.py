@@ -1,5 +1,6 @@
 """OpenAI's Responses API."""
 
+from ...events import Usage
 from .completions import function_of
 from .exchange import Exchange, Json, ToolCall
 
@@ -54,9 +55,12 @@ class Responses(Exchange):
         answer, usage = self.answer, response.get("usage") or {}
         details = usage.get("input_tokens_details") or {}
         answer.is_finished, answer.model = True, response.get("model")
-        answer.input_tokens, answer.output_tokens = usage.get("input_tokens"), usage.get("output_tokens")
-        answer.cached_input_tokens = details.get("cached_tokens")
-        answer.cache_written_tokens = details.get("cache_write_tokens")
+        answer.usage = Usage(
+            input_tokens=usage.get("input_tokens"),
+            output_tokens=usage.get("output_tokens"),
+            cache_read_tokens=details.get("cached_tokens"),
+            cache_write_tokens=details.get("cache_write_tokens"),
+        )
         if response.get("incomplete_details"):
             reason = response["incomplete_details"].get("reason") or "incomplete"
             answer.stopped_early = "length" if reason == "max_output_tokens" else reason

@@ -3,9 +3,9 @@
 import asyncio
 import json
 from pathlib import Path
-from typing import NamedTuple
 
 from ....errors import SeatError
+from ....events import Usage
 from ....project.tools import Project
 from ... import failures, mcp
 from ...base import Probe, Reply, Show
@@ -48,16 +48,6 @@ _WITHOUT_TOOLS = (
 )
 
 
-class _Totals(NamedTuple):
-    """What a process has used since it started."""
-
-    input: int = 0
-    cached: int = 0
-    cache_written: int = 0
-    output: int = 0
-    cost: float = 0.0
-
-
 class Claude(SelfReporting):
     """A seat that speaks through `claude --print`."""
 
@@ -80,7 +70,7 @@ class Claude(SelfReporting):
 
     async def launch(self) -> Child:
         setup = self.setup
-        self._totals = _Totals()
+        self._totals = Usage()
         self._settings = Settings.read(setup.cwd)
         if not self._has_checked:
             await self._check_version()
@@ -278,18 +268,15 @@ class Claude(SelfReporting):
             return sum(model.get(kind, 0) for model in result.get("modelUsage", {}).values())
 
         cached, cache_written = total("cacheReadInputTokens"), total("cacheCreationInputTokens")
-        read = total("inputTokens") + cached + cache_written
-        now = _Totals(read, cached, cache_written, total("outputTokens"), result.get("total_cost_usd", 0.0))
-        before, self._totals = self._totals, now
-        return Reply(
-            result["result"],
-            input_tokens=now.input - before.input,
-            cached_input_tokens=now.cached - before.cached,
-            cache_written_tokens=now.cache_written - before.cache_written,
-            output_tokens=now.output - before.output,
-            cost=now.cost - before.cost,
-            model=self.report.model,
+        now = Usage(
+            input_tokens=total("inputTokens") + cached + cache_written,
+            output_tokens=total("outputTokens"),
+            cost=result.get("total_cost_usd", 0.0),
+            cache_read_tokens=cached,
+            cache_write_tokens=cache_written,
         )
+        before, self._totals = self._totals, now
+        return Reply(result["result"], [now - before], self.report.model)
 
     def _failure(self, result: Json, retry_after: float | None) -> SeatError:
         words = result.get("result") or " ".join(result.get("errors", [])) or str(result.get("subtype"))

@@ -5,11 +5,11 @@ import itertools
 import os
 import re
 import time
-from collections import Counter
 from dataclasses import replace
 
 from .... import __version__
 from ....errors import SeatError
+from ....events import Usage
 from ....project.tools import Project, Unreadable
 from ... import failures, mcp
 from ...base import Reply, Show
@@ -58,7 +58,7 @@ class Codex(SelfReporting):
         self._ids = itertools.count()
         self._thread_id: str | None = None
         self._turn_id: str | None = None
-        self._tokens: Counter[str] = Counter()
+        self._requests: list[Usage] = []
         self._renewal_deadline = 0.0
         return await Child.start(["codex", "app-server"], self.empty, os.environ, AFTER_A_PAUSE)
 
@@ -169,7 +169,7 @@ class Codex(SelfReporting):
             case {"method": "model/rerouted", "params": {"toModel": model}}:  # OpenAI's server decides this
                 self._show_model(model)
             case {"method": "thread/tokenUsage/updated", "params": {"tokenUsage": {"last": last}}}:
-                self._tokens.update({kind: count for kind, count in last.items() if isinstance(count, int)})
+                self._requests.append(_usage(last))
         return message
 
     async def _use_tool(self, number: object, tool: str, arguments: object) -> None:
@@ -239,18 +239,18 @@ class Codex(SelfReporting):
         ended = message["params"]["turn"]
         if ended["status"] != "completed":
             raise _failure(ended.get("error") or {"message": f"The turn was {ended['status']}."})
-        return self._reply(answer)
+        requests, self._requests = self._requests, []
+        return Reply(answer, requests, self.report.model)
 
-    def _reply(self, text: str) -> Reply:
-        tokens, self._tokens = self._tokens, Counter()
-        return Reply(
-            text,
-            input_tokens=tokens["inputTokens"],
-            cached_input_tokens=tokens["cachedInputTokens"],
-            cache_written_tokens=tokens["cacheWriteInputTokens"],
-            output_tokens=tokens["outputTokens"],
-            model=self.report.model,
-        )
+
+def _usage(counts: Json) -> Usage:
+    return Usage(
+        calls=1,
+        input_tokens=counts.get("inputTokens"),
+        output_tokens=counts.get("outputTokens"),
+        cache_read_tokens=counts.get("cachedInputTokens"),
+        cache_write_tokens=counts.get("cacheWriteInputTokens"),
+    )
 
 
 def _failure(error: Json) -> SeatError:

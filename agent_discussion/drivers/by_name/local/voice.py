@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 
 from ....errors import SeatError
+from ....events import Usage
 from ...base import Reply, Request, Setup, Show
 from . import questions
 from .engine import Completion, Engine, Prompt
@@ -49,15 +50,14 @@ class Voice:
         self._engine, self._setup, self._show = engine, setup, show
         # The same question gets the same answer, but another seat, or a draft sent back, gets its own.
         self._seed = zlib.crc32(f"{request.name} {request.round} {request.fault}".encode()) >> 1
-        self._computed = self._written = 0
+        self._requests: list[Usage] = []
         self._text = ""
         self.said: list[str] = []
 
     async def _complete(self, prompt: Prompt, **sampling: object) -> Completion:
         self._seed += 1
         result = await self._engine.complete(self._setup, prompt, seed=self._seed, **sampling)
-        self._computed += result.computed
-        self._written += result.written
+        self._requests.append(Usage(1, result.computed, result.written))
         return result
 
     async def likeliest(self, prompt: Prompt, grammar: str) -> str:
@@ -122,4 +122,4 @@ class Voice:
         ending = f"\n\n{stance}" if stance else ""
         if ending:
             self._show(ending)
-        return Reply(self._text + ending, self._computed, self._written)
+        return Reply(self._text + ending, self._requests)

@@ -5,19 +5,18 @@ import contextlib
 import json
 import os
 from collections.abc import AsyncIterator
-from dataclasses import replace
 
 import platformdirs
 
 from ....errors import SeatError
+from ....events import Usage
 from ....storage.lock import Lock
 from ... import mcp
 from ...acp import settings
 from ...acp.driver import Account, AcpDriver, Launch
 from ...acp.server import Servers
 from ...acp.settings import Settings
-from ...acp.turn import Turn, require_whole, with_tokens
-from ...acp.usage import Tokens
+from ...acp.turn import Turn, require_whole
 from ...base import Reply, Setup, Show
 from ...facts import Facts, Kind
 from ...process.child import AFTER_A_PAUSE
@@ -124,11 +123,11 @@ class OpenCode(AcpDriver):
         messages = await self._api.last_messages(self.session_id, len(turn.tool_calls) + 1)
         last = messages[-1]
         require_whole(last["info"].get("finish"))
-        tokens = Tokens()
-        for message in messages:
-            if message["info"].get("parentID") == last["info"]["parentID"]:
-                tokens += _tokens(message["info"]["tokens"])
-        return with_tokens(replace(reply, text=_last_try(last["parts"]), model=last["info"]["modelID"]), tokens)
+        of_this_turn = [message for message in messages if message["info"].get("parentID") == last["info"]["parentID"]]
+        requests = [_usage(message["info"]["tokens"]) for message in of_this_turn]
+        if reply.usage.cost is not None:
+            requests = [sum(requests, Usage(cost=reply.usage.cost))]
+        return Reply(_last_try(last["parts"]), requests, last["info"]["modelID"])
 
     async def stop(self) -> None:
         sessions, self._sessions_in_users_history = self._sessions_in_users_history, []
@@ -151,9 +150,10 @@ def _last_try(parts: list[Json]) -> str:
     return text
 
 
-def _tokens(counts: Json) -> Tokens:
+def _usage(counts: Json) -> Usage:
     read, written = counts["cache"]["read"], counts["cache"]["write"]
-    return Tokens(counts["input"] + read + written, counts["output"] + counts["reasoning"], read, written)
+    tokens_in, tokens_out = counts["input"] + read + written, counts["output"] + counts["reasoning"]
+    return Usage(1, tokens_in, tokens_out, cache_read_tokens=read, cache_write_tokens=written)
 
 
 @contextlib.asynccontextmanager
