@@ -27,6 +27,10 @@ class StorageError(DiscussionError):
     """The file could not be read, locked or written."""
 
 
+class BudgetSpent(DiscussionError):
+    """The run has paused before a further call, or a further request of one."""
+
+
 class SeatError(DiscussionError):
     """A seat gave no reply. A `passing` failure is worth another try, after `retry_after` seconds if that is known."""
 

@@ -190,8 +190,10 @@ def test_an_agent_that_waits_in_silence_is_given_up(project, monkeypatch):
         ask_once(agent(project, shell.join([sys.executable, "-c", "import sys; sys.stdin.read()"])))
 
 
-def test_cached_and_thinking_tokens_are_counted(project):
-    usage = {"inputTokens": 7, "outputTokens": 3, "cachedReadTokens": 90, "cachedWriteTokens": 3, "thoughtTokens": 20}
+@pytest.mark.parametrize(("tokens_in", "tokens_out"), [(100, 23), (7, 3)], ids=["as parts", "apart"])
+def test_cached_and_thinking_tokens_are_counted_once(project, tokens_in, tokens_out):
+    usage = {"inputTokens": tokens_in, "outputTokens": tokens_out, "totalTokens": 123}
+    usage |= {"cachedReadTokens": 90, "cachedWriteTokens": 3, "thoughtTokens": 20}
     end = step("end", result={"stopReason": "end_turn", "usage": usage})
     reply = ask_once(agent(project), script(step("say", text="Yes."), end))
     assert (reply.usage.input_tokens, reply.usage.cache_read_tokens, reply.usage.cache_write_tokens) == (100, 90, 3)

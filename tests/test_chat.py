@@ -404,4 +404,4 @@ def test_anthropics_cached_tokens_are_part_of_the_input(raw):
         {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 7}},
         {"type": "message_stop"},
     ]
-    assert raw(map(event, events), "anthropic") == Reply("", [Usage(0, 1205, 7, None, False, 1000, 200)], "claude-1")
+    assert raw(map(event, events), "anthropic") == Reply("", [Usage(1, 1205, 7, None, False, 1000, 200)], "claude-1")

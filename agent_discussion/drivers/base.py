@@ -1,7 +1,7 @@
 """What a driver is given, and what it gives back."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
@@ -24,6 +24,19 @@ class Endpoint(NamedTuple):
 
     url: str
     key_variable: str | None
+
+
+class Purse:
+    """How a driver keeps to --budget in the middle of a reply. This one has no limit."""
+
+    def count(self, requests: Sequence[Usage], model: str | None) -> None:
+        """Say what the reply has used so far. Each report replaces the last, and the `Reply` replaces them all."""
+
+    def check(self) -> None:
+        """Call before a further request. Raises `BudgetSpent` if what is left does not cover it."""
+
+    def require_budget(self, why: str) -> None:
+        """The seat is billed where the user would not expect it, so it makes no further request without a budget."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +67,7 @@ class Setup:
     """The terminal's editor, for a human seat."""
     name: str | None = None
     """The seat's name, for messages."""
+    purse: Purse = field(default_factory=Purse)
 
     @cached_property
     def gate(self) -> Gate:

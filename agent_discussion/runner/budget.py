@@ -8,8 +8,8 @@ import asyncio
 import contextlib
 from collections.abc import Awaitable, Callable
 
-from ..drivers.base import Driver, Reply, Request
-from ..errors import DiscussionError
+from ..drivers.base import Driver, Purse, Reply, Request
+from ..errors import BudgetSpent as BudgetSpent
 from ..events import Event, Listener, Usage
 from ..format.names import fold
 from ..format.settings import Settings
@@ -25,10 +25,6 @@ _ROUNDING = 1e-9
 _CHARACTERS_PER_TOKEN = 4
 _SHORT_REPLY_TOKENS = 200
 _DOLLARS_PER_DEAR_TOKEN = 30 / 1_000_000
-
-
-class BudgetSpent(DiscussionError):
-    """The run has paused before a further call."""
 
 
 class Budget:
@@ -47,6 +43,9 @@ class Budget:
         """What a resumed run needs to find in the file."""
         self._account.budget(self._store.read().settings)
         return self._account.to_record()
+
+    def purse(self, name: str) -> Purse:
+        return Purse()
 
     def heard_from(self, name: str) -> None:
         """The model has begun on this seat's call, so the call costs money even if it fails."""

@@ -67,6 +67,7 @@ class Speaker:
             notice=shared.notice,
             progress=lambda text: self._report(Event("progress", self.name, text)),
             alive=self._alive,
+            purse=shared.budget.purse(seat.name),
             ask=shared.options.ask,
         )
         self.driver = seat.make_driver(setup)

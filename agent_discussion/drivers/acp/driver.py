@@ -21,8 +21,7 @@ from . import permissions, settings
 from .link import Link, LoginRefused
 from .selectors import EFFORT, MODEL, Selector, read_selectors
 from .server import Servers, ToolServer
-from .turn import Dialect, Turn
-from .usage import Meter
+from .turn import Dialect, Session, Turn
 
 _PROTOCOL_VERSION = 1
 _SECONDS_TO_START = 120
@@ -167,7 +166,7 @@ class AcpDriver(SelfReporting):
     async def run_command(self, command: str) -> str:
         """The answer to one of the program's own slash commands, which no model sees."""
         pieces: list[str] = []
-        self._turn = Turn(Dialect(), self.setup, self.empty, pieces.append)
+        self._turn = Turn(Dialect(), self.setup, self.empty, pieces.append, Session())
         try:
             await self._prompt(command)
         finally:
@@ -265,8 +264,8 @@ class AcpDriver(SelfReporting):
             raise SeatError("The program does not speak the Agent Client Protocol: it opened no session.")
         self.session_id = session["sessionId"]
         self.selectors = read_selectors(session)
-        self._meter = Meter(self.dialect.counting)
         self.model = await self.confirm_model(session)
+        self._session = Session(self.model)
         await self.apply_effort()
         await self.confirm_tools()
         self.report = Probe(found=True, logged_in=True, model=self.model, billing=self.chosen.billing)
@@ -295,7 +294,7 @@ class AcpDriver(SelfReporting):
         # The programs differ in what they keep of a turn that failed, so the next one would start a new session.
         self._informed = False
         self.in_turn = True
-        self._turn = turn = Turn(self.dialect, self.setup, self.empty, show)
+        self._turn = turn = Turn(self.dialect, self.setup, self.empty, show, self._session)
         self._asking = asking = asyncio.create_task(self._prompt(text))
         endings: list[asyncio.Future[Any]] = [asking, turn.abort]
         try:
@@ -309,7 +308,7 @@ class AcpDriver(SelfReporting):
         self._show_looks()
 
         turn.result = asking.result()
-        reply = await self.check_reply(replace(turn.reply(self._meter), model=self.model), turn)
+        reply = await self.check_reply(turn.reply(), turn)
         if not reply.text.strip():
             # This is how some programs report a broken stream.
             raise SeatError("The agent ended its turn with no reply.", passing=True)
@@ -339,9 +338,13 @@ class AcpDriver(SelfReporting):
                     self._turn.update(params["update"])
                     if params["update"]["sessionUpdate"] == "tool_call_update":
                         self._show_looks()
+                        self.on_tool_call(self._turn)
         if asks_permission:
             return permissions.choose([], allowed=False)
         return None
+
+    def on_tool_call(self, turn: Turn) -> None:
+        """Called whenever a tool call has got further."""
 
     def _show_looks(self) -> None:
         if self._server:

@@ -2,23 +2,25 @@
 
 import asyncio
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ...errors import SeatError
+from ...errors import BudgetSpent, DiscussionError, SeatError
 from ...events import Usage
+from .. import tokens
 from ..base import Reply, Setup, Show
 from ..failures import MAX_REPLY_CHARACTERS, is_passing, reported, stopped_early, too_long
 from ..process.persistent import Json
 from . import permissions
-from .usage import Counting, Meter
 
 
 @dataclass(frozen=True)
 class Dialect:
     """How a program's updates depart from the plain protocol."""
 
-    counting: Counting = field(default_factory=Counting)
+    thinking_is_apart: bool = False
+    """Whether its output tokens leave out the model's thinking."""
+    tokens_are_running_total: bool = False
     own_notice: re.Pattern[str] | None = None
     """Matches a piece of text that is the program's own, not the model's."""
     retry_notice: str | None = None
@@ -41,24 +43,36 @@ def require_whole(finish_reason: str | None) -> None:
         raise stopped_early(finish_reason.lower())
 
 
+@dataclass
+class Session:
+    """A session's model, and the running totals that it had reported by its last reply."""
+
+    model: str | None = None
+    tokens: Usage = field(default_factory=Usage)
+    cost: float = 0.0
+
+
 class Turn:
     """What a program has said and done since it was sent a prompt."""
 
-    def __init__(self, dialect: Dialect, setup: Setup, own_folder: Path, show: Show) -> None:
+    def __init__(self, dialect: Dialect, setup: Setup, own_folder: Path, show: Show, session: Session) -> None:
+        self._session = session
         self._dialect = dialect
         self._setup = setup
         self._own_folder = own_folder
         self._show = show
         self._text = ""
         self._failure = ""
-        self._tokens: list[Usage] = []
-        self._total_cost: float | None = None
+        self.requests: list[Usage] = []
+        """What it has used so far, if the program says."""
+        self._context_sizes: list[int] = []
+        self._cost: float | None = None
         self.message_ended = False
         """Whether more text would begin a new message, so that the text so far was only chatter."""
         self.tool_calls: dict[str, Json] = {}
         self.result: Json = {}
         """The program's answer to the prompt, once it has come."""
-        self.abort: asyncio.Future[SeatError] = asyncio.get_running_loop().create_future()
+        self.abort: asyncio.Future[DiscussionError] = asyncio.get_running_loop().create_future()
         """Why the program must be stopped at once, if it must."""
 
     def update(self, update: Json) -> None:
@@ -66,9 +80,8 @@ class Turn:
             return
         self._setup.alive()
         meta = update.get("_meta") or {}
-        tokens = self._dialect.counting.tokens(meta.get("usage"))  # qwen's, for each call to the model
-        if tokens:
-            self._tokens.append(tokens)
+        if request := tokens.from_acp(meta.get("usage")):  # qwen's, for each request
+            self.requests.append(request)
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(piece)}} if piece:
                 if meta.get("reset"):  # gemini starts over after a broken stream
@@ -76,10 +89,31 @@ class Turn:
                 self._hear(piece)
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
                 self._check(self._note_call(update))
-            case {"sessionUpdate": "usage_update", "cost": {"amount": int(cost) | float(cost), "currency": "USD"}}:
-                self._total_cost = cost
-            case {"sessionUpdate": "usage_update"} if self._dialect.usage_ends_message:
-                self.message_ended = True
+                self._keep_to_budget()
+            case {"sessionUpdate": "usage_update"}:
+                self._note_usage(update)
+
+    def _note_usage(self, update: Json) -> None:
+        self.message_ended |= self._dialect.usage_ends_message
+        if isinstance(update.get("used"), int):
+            self._context_sizes.append(update["used"])
+        match update.get("cost"):
+            case {"amount": int(total) | float(total), "currency": "USD"}:
+                self._cost = (self._cost or 0.0) + max(total - self._session.cost, 0)
+                self._session.cost = total
+
+    def _keep_to_budget(self) -> None:
+        """A tool call leads to a further request. Most programs have by then said only how full the context is."""
+        so_far = self.requests or [Usage(1, size) for size in self._context_sizes]
+        self._setup.purse.count(self._with_cost(so_far), self._session.model)
+        try:
+            self._setup.purse.check()
+        except BudgetSpent as pause:
+            if not self.abort.done():
+                self.abort.set_result(pause)
+
+    def _with_cost(self, requests: list[Usage]) -> list[Usage]:
+        return requests if self._cost is None else [sum(requests, Usage(cost=self._cost))]
 
     def permit(self, request: Json) -> Json:
         call = self._note_call(request["toolCall"])
@@ -87,7 +121,7 @@ class Turn:
         call["refused"] = not allowed
         return permissions.choose(request["options"], allowed)
 
-    def reply(self, meter: Meter) -> Reply:
+    def reply(self) -> Reply:
         """Raises if the turn failed, as far as the protocol tells."""
         if self._failure:
             words = self._failure.removeprefix(self._dialect.error_prefix or "")
@@ -96,11 +130,15 @@ class Turn:
         if stop_reason != "end_turn":
             raise stopped_early(str(stop_reason))
 
-        tokens = self._dialect.counting.tokens(self.result.get("usage"))
-        requests = [meter.new_tokens(tokens)] if tokens else self._tokens
-        if self._total_cost is not None:
-            requests = [sum(requests, Usage(cost=meter.new_cost(self._total_cost)))]
-        return Reply(self._text, requests)
+        return Reply(self._text, self._with_cost(self._used()), self._session.model)
+
+    def _used(self) -> list[Usage]:
+        whole = tokens.from_acp(self.result.get("usage"), thinking_is_apart=self._dialect.thinking_is_apart)
+        if whole is None:
+            return self.requests
+        if self._dialect.tokens_are_running_total:
+            whole, self._session.tokens = whole - self._session.tokens, whole
+        return [replace(whole, calls=len(self._context_sizes) or len(self.tool_calls) + 1)]
 
     def _hear(self, piece: str) -> None:
         dialect = self._dialect

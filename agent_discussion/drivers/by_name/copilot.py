@@ -15,7 +15,6 @@ from ..acp.selectors import MODEL
 from ..acp.server import Servers
 from ..acp.settings import Settings
 from ..acp.turn import Dialect, Turn, require_whole
-from ..acp.usage import Counting
 from ..base import Reply
 from ..facts import Facts, Kind
 from ..process.persistent import Json
@@ -77,7 +76,7 @@ class Copilot(AcpDriver):
     login_fix = "Run `copilot login`."
     takes_servers_in_session = False
     dialect = Dialect(
-        Counting(input_includes_cache=True, output_includes_thinking=True, is_running_total=True),
+        tokens_are_running_total=True,
         own_notice=_OWN_NOTICE,
         retry_notice="Retrying",
         error_prefix="Error: ",

@@ -19,7 +19,6 @@ from ..acp.selectors import Selector
 from ..acp.server import Servers
 from ..acp.settings import Settings
 from ..acp.turn import Dialect, Turn, broken_stream, require_whole
-from ..acp.usage import Counting
 from ..base import Reply
 from ..facts import Facts, Kind
 from ..process.persistent import Json
@@ -113,7 +112,7 @@ class Gemini(AcpDriver):
     )
     login_fix = "Run `gemini`, and choose a key or a login with /auth."
     searches_web = True
-    dialect = Dialect(Counting(input_includes_cache=True), usage_ends_message=True)
+    dialect = Dialect(thinking_is_apart=True, usage_ends_message=True)
 
     def account(self) -> Account:
         users = _users_settings()

@@ -13,8 +13,7 @@ from ..acp.driver import Account, AcpDriver, Launch
 from ..acp.selectors import EFFORT, MODEL
 from ..acp.server import Servers
 from ..acp.settings import Settings
-from ..acp.turn import Dialect, Turn, broken_stream, require_whole
-from ..acp.usage import Counting
+from ..acp.turn import Turn, broken_stream, require_whole
 from ..base import Reply, Show
 from ..facts import Facts, Kind
 from ..failures import stopped_early
@@ -63,7 +62,6 @@ class Qwen(AcpDriver):
     )
     login_fix = "Run `qwen`, and choose a provider with /auth."
     takes_servers_in_session = False
-    dialect = Dialect(Counting(input_includes_cache=True, output_includes_thinking=True))
     _newer_tools: tuple[str, ...] = ()
     """Tools of its own that a later version has added, once a session has listed them."""
 

@@ -2,7 +2,7 @@
 
 import json
 
-from ...events import Usage
+from ..tokens import from_anthropic
 from .exchange import Exchange, Json, ToolCall
 
 CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
@@ -10,13 +10,6 @@ CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 _MAX_OUTPUT_TOKENS = 32_000
 _NORMAL_ENDS = ("end_turn", "tool_use", "stop_sequence")
 _TOKEN_LIMITS = ("max_tokens", "model_context_window_exceeded")
-
-
-def usage_of(counts: Json) -> Usage:
-    """Anthropic's `input_tokens` leaves out what the cache gave or took."""
-    read, written = counts.get("cache_read_input_tokens"), counts.get("cache_creation_input_tokens")
-    tokens_in = counts.get("input_tokens", 0) + (read or 0) + (written or 0)
-    return Usage(0, tokens_in or None, counts.get("output_tokens"), cache_read_tokens=read, cache_write_tokens=written)
 
 
 class Messages(Exchange):
@@ -72,7 +65,7 @@ class Messages(Exchange):
     def _take_usage(self, usage: Json) -> None:
         """Each figure is a total so far."""
         self._counts |= {kind: count for kind, count in usage.items() if count}
-        self.answer.usage = usage_of(self._counts)
+        self.answer.usage = from_anthropic(self._counts)
 
     def _take_stop_reason(self, reason: str | None) -> None:
         if reason in _TOKEN_LIMITS:

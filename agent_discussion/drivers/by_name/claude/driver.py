@@ -2,12 +2,13 @@
 
 import asyncio
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from ....errors import SeatError
 from ....events import Usage
 from ....project.tools import Project
-from ... import failures, mcp
+from ... import failures, mcp, tokens
 from ...base import Probe, Reply, Show
 from ...deny_rules import EVERYTHING
 from ...facts import Facts, Kind
@@ -191,6 +192,8 @@ class Claude(SelfReporting):
         match message:
             case {"type": "control_request", "request": {"subtype": "mcp_message", "message": dict(call)}}:
                 await self._serve(message["request_id"], call)
+            case {"type": "rate_limit_event", "rate_limit_info": dict(limit)} if _bills_credits(limit):
+                self.setup.purse.require_budget("is now billed to your usage credits, outside your subscription")
         return message
 
     async def _serve(self, request_id: str, call: Json) -> None:
@@ -214,6 +217,7 @@ class Claude(SelfReporting):
             if message.get("subtype") == "init":  # an interruption that came before the turn began was ignored
                 self.interrupt()
         self.in_turn = False
+        self._newly_used(message)  # which was charged as it was interrupted
 
     async def turn(self, text: str, show: Show) -> Reply:
         # With commands turned off, a leading slash is still answered by the program and not by the model.
@@ -222,8 +226,10 @@ class Claude(SelfReporting):
         self.send({"type": "user", "message": {"role": "user", "content": text}})
         self.in_turn = True
         retry_after, has_shown_text, is_answering = None, False, False
+        requests: list[Usage] = []
         while (message := await self._next()).get("type") != "result":
             self.setup.alive()
+            self._keep_to_budget(message, requests)
             match message:
                 case {"subtype": "init", "tools": list(offered)}:
                     await self._check_tools(offered)
@@ -246,9 +252,24 @@ class Claude(SelfReporting):
                 case {"subtype": "api_retry", "error_status": 429, "retry_delay_ms": delay}:
                     retry_after = delay / 1000
         self.in_turn = False
+        used = [replace(self._newly_used(message), calls=len(requests))]
+        self.setup.purse.count(used, self.report.model)
         if message.get("is_error") or "result" not in message:
             raise self._failure(message, retry_after)
-        return self._reply(message)
+        return Reply(message["result"], used, self.report.model)
+
+    def _keep_to_budget(self, message: Json, requests: list[Usage]) -> None:
+        """It gives the cost only at the end of a turn, so until then `requests` gathers the tokens."""
+        purse = self.setup.purse
+        match message.get("event"):
+            case {"type": "message_start", "message": {"usage": dict(counts)}}:
+                requests.append(tokens.from_anthropic(counts))
+                purse.count(requests, self.report.model)
+            case {"type": "message_delta", "usage": {"output_tokens": int(written)}} if requests:
+                requests[-1] = replace(requests[-1], output_tokens=written)
+                purse.count(requests, self.report.model)
+            case {"type": "content_block_start", "content_block": {"type": "tool_use"}}:
+                purse.check()
 
     async def _check_tools(self, offered: list[str]) -> None:
         """It lists its tools only as a turn begins, which is still before the model can call one."""
@@ -261,8 +282,8 @@ class Claude(SelfReporting):
             await self.stop()
             raise self.unusable(_NO_TOOLS, _WITHOUT_TOOLS)
 
-    def _reply(self, result: Json) -> Reply:
-        """The totals are those of the process, so an interrupted turn is counted with the next reply."""
+    def _newly_used(self, result: Json) -> Usage:
+        """A result's totals are those of the process."""
 
         def total(kind: str) -> int:
             return sum(model.get(kind, 0) for model in result.get("modelUsage", {}).values())
@@ -276,7 +297,7 @@ class Claude(SelfReporting):
             cache_write_tokens=cache_written,
         )
         before, self._totals = self._totals, now
-        return Reply(result["result"], [now - before], self.report.model)
+        return now - before
 
     def _failure(self, result: Json, retry_after: float | None) -> SeatError:
         words = result.get("result") or " ".join(result.get("errors", [])) or str(result.get("subtype"))
@@ -287,6 +308,11 @@ class Claude(SelfReporting):
         elif "OAuth" in words and not passing:
             words = f"{words.rstrip('.')}. To log in again, run: {_LOG_IN}"
         return SeatError(words, passing=passing, retry_after=retry_after)
+
+
+def _bills_credits(limit: Json) -> bool:
+    """As it does, without asking, past a subscription's limit and for a model that the subscription lacks."""
+    return bool(limit.get("isUsingOverage") or limit.get("overageInUse") or limit.get("rateLimitType") == "overage")
 
 
 def _is_passing(result: Json, words: str) -> bool:

@@ -58,7 +58,6 @@ class Codex(SelfReporting):
         self._ids = itertools.count()
         self._thread_id: str | None = None
         self._turn_id: str | None = None
-        self._requests: list[Usage] = []
         self._renewal_deadline = 0.0
         return await Child.start(["codex", "app-server"], self.empty, os.environ, AFTER_A_PAUSE)
 
@@ -168,8 +167,6 @@ class Codex(SelfReporting):
                 self.in_turn, self._turn_id = False, None
             case {"method": "model/rerouted", "params": {"toModel": model}}:  # OpenAI's server decides this
                 self._show_model(model)
-            case {"method": "thread/tokenUsage/updated", "params": {"tokenUsage": {"last": last}}}:
-                self._requests.append(_usage(last))
         return message
 
     async def _use_tool(self, number: object, tool: str, arguments: object) -> None:
@@ -212,6 +209,7 @@ class Codex(SelfReporting):
         self.in_turn, self._is_abandoned = True, False
         self._expect_renewal()
         answer, is_aside, retries = "", False, 0
+        requests: list[Usage] = []
         while self.in_turn:
             message = await self._next()
             self.setup.alive()
@@ -230,8 +228,14 @@ class Codex(SelfReporting):
                     self.show_look(mcp.subject(arguments))
                 case {"method": "item/completed", "params": {"item": {"type": "webSearch", "query": query}}}:
                     self.show_look(query)
-                case {"method": "thread/tokenUsage/updated"}:  # a request went through
-                    retries = 0
+                case {"method": "thread/tokenUsage/updated", "params": {"tokenUsage": {"last": last}}}:
+                    retries = 0  # a request went through
+                    requests.append(_usage(last))
+                    self.setup.purse.count(requests, self.report.model)
+                case {"method": "item/started", "params": {"item": {"type": "dynamicToolCall"}}}:
+                    # It reports a request only after its tools have answered, so this one is taken to be as the last.
+                    self.setup.purse.count([*requests, *requests[-1:]], self.report.model)
+                    self.setup.purse.check()
                 case {"method": "error", "params": {"willRetry": True, "error": error}}:
                     retries += 1
                     if retries > _RETRIES:
@@ -239,7 +243,6 @@ class Codex(SelfReporting):
         ended = message["params"]["turn"]
         if ended["status"] != "completed":
             raise _failure(ended.get("error") or {"message": f"The turn was {ended['status']}."})
-        requests, self._requests = self._requests, []
         return Reply(answer, requests, self.report.model)
 
 

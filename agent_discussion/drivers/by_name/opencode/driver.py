@@ -52,6 +52,7 @@ class OpenCode(AcpDriver):
         self._uses_users_database = user.has_console_login()
         self.starts_alone = self._uses_users_database
         self._sessions_in_users_history: list[str] = []
+        self._counting: asyncio.Task[None] | None = None
 
     def account(self) -> Account:
         users = user.read_settings()
@@ -117,19 +118,32 @@ class OpenCode(AcpDriver):
         async with _one_renewal_at_a_time(str(self.model).partition("/")[0]):
             return await super().turn(text, show)
 
+    def on_tool_call(self, turn: Turn) -> None:
+        """The protocol tells what was used only at the end, which is too late for the budget."""
+
+        async def count() -> None:
+            with contextlib.suppress(SeatError):
+                turn.requests = [_usage(message) for message in await self._messages_of(turn)]
+
+        if not self._counting or self._counting.done():
+            self._counting = asyncio.create_task(count())
+
     async def check_reply(self, reply: Reply, turn: Turn) -> Reply:
         """The protocol gives no sign of the token limit, and runs two tries together after a broken stream."""
-        # A turn has a message for each call to the model, and the protocol counts the tokens of the last alone.
-        messages = await self._api.last_messages(self.session_id, len(turn.tool_calls) + 1)
+        messages = await self._messages_of(turn)
         last = messages[-1]
         require_whole(last["info"].get("finish"))
-        of_this_turn = [message for message in messages if message["info"].get("parentID") == last["info"]["parentID"]]
-        requests = [_usage(message["info"]["tokens"]) for message in of_this_turn]
-        if reply.usage.cost is not None:
-            requests = [sum(requests, Usage(cost=reply.usage.cost))]
-        return Reply(_last_try(last["parts"]), requests, last["info"]["modelID"])
+        return Reply(_last_try(last["parts"]), [_usage(message) for message in messages], last["info"]["modelID"])
+
+    async def _messages_of(self, turn: Turn) -> list[Json]:
+        """One for each request to the model. The protocol counts the tokens of the last alone."""
+        messages = await self._api.last_messages(self.session_id, len(turn.tool_calls) + 1)
+        prompt = messages[-1]["info"].get("parentID")
+        return [message for message in messages if prompt and message["info"].get("parentID") == prompt]
 
     async def stop(self) -> None:
+        if self._counting:
+            self._counting.cancel()
         sessions, self._sessions_in_users_history = self._sessions_in_users_history, []
         try:
             with contextlib.suppress(SeatError, TimeoutError):
@@ -150,10 +164,11 @@ def _last_try(parts: list[Json]) -> str:
     return text
 
 
-def _usage(counts: Json) -> Usage:
+def _usage(message: Json) -> Usage:
+    counts, cost = message["info"]["tokens"], message["info"]["cost"]
     read, written = counts["cache"]["read"], counts["cache"]["write"]
     tokens_in, tokens_out = counts["input"] + read + written, counts["output"] + counts["reasoning"]
-    return Usage(1, tokens_in, tokens_out, cache_read_tokens=read, cache_write_tokens=written)
+    return Usage(1, tokens_in, tokens_out, cost, cache_read_tokens=read, cache_write_tokens=written)
 
 
 @contextlib.asynccontextmanager
