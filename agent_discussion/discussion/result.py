@@ -1,5 +1,6 @@
 """What a discussion came to: the decision or each position, and what is left open. Pure."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,9 @@ from ..format.model import Discussion, Ending, Message
 from ..format.stance import read_question, read_reservations, split_last_line
 from ..format.why import split_why
 
+NOT_FOUND = " [not found]"
+"""Follows, in a message, a citation of a file or a line that the project does not have."""
+_FLAGGED = re.compile(rf"(?<![^\s(`])([^\s(`]+)`?{re.escape(NOT_FOUND)}")
 _USUAL_STATUSES = ("active", "agreed", "deadlocked", "closed")
 _OPEN_QUESTIONS = "Open questions for the user"
 
@@ -58,6 +62,7 @@ def sections(d: Discussion) -> list[Section]:
         Section("What each backer said", [] if d.why else backers_words(d)),
         Section("Unresolved points", unresolved(d)),
         Section("Reservations", reservations(d)),
+        Section("Cited, and not found in the project", false_citations(d)),
         Section(_OPEN_QUESTIONS, open_questions(d)),
         *texts(d),
         Section("What those who did not confirm it last said", last_words(d, d.unconfirmed)),
@@ -103,6 +108,18 @@ def _backers_rounds(d: Discussion) -> list[Message]:
 def _without_reservations(text: str) -> str:
     risks = read_reservations(text)
     return "\n".join(line for line in text.split("\n") if not set(read_reservations(line)) & set(risks)).strip()
+
+
+def false_citations(d: Discussion) -> list[Item]:
+    """A proposal keeps its exact words, so its flags stand in the message that first made the citation."""
+    proposals = [held.proposal for held in d.standing]
+    words = "\n".join(f"{proposal.title}\n{proposal.text or ''}" for proposal in proposals)
+    found: dict[str, Item] = {}
+    for message in d.messages:
+        for cited in _FLAGGED.findall(message.text) if NOT_FOUND in message.text else ():
+            if re.search(rf"(?<![\w/.-]){re.escape(cited)}(?![0-9])", words):
+                found.setdefault(cited, Item(f"{message.speaker} ({message.label})", cited + NOT_FOUND))
+    return list(found.values())
 
 
 def open_questions(d: Discussion) -> list[Item]:

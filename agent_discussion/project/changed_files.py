@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import sidecar_folder
-from .committed import SUBMODULE, WHOLE_INDEX, Attributes, CommittedFiles, attributes_of
+from .committed import SUBMODULE, WHOLE_INDEX, Attributes, CommittedFiles, attributes_of, ignored_names
 from .gate import Gate
 from .repository import git, git_text, names_in
 
@@ -35,12 +35,15 @@ class ChangedFile(NamedTuple):
 def changed_files(top: Path, base: str) -> list[ChangedFile]:
     """What `git diff` names, and the new files that git does not ignore."""
     fields = iter(names_in(_raw_diff(top, base)))
+    # While it looks for renames, git also names contents that it has never stored.
+    staged = {entry.split(" ", 2)[1] for entry in names_in(git(top, "ls-files", "-z", "--stage"))}
     changes = {}
     for summary in fields:  # such as ":100644 100644 OLD NEW R90", and then one name, or two for a rename
         old_mode, mode, old_blob, blob, status = summary.removeprefix(":").split()
         old_name = next(fields)
         name = next(fields) if status.startswith("R") else old_name
-        changes[name] = ChangedFile(old_name, name, old_mode, mode, _unless_zero(old_blob), _unless_zero(blob))
+        blobs = ("" if old_mode == ABSENT else old_blob, blob if blob in staged else "")
+        changes[name] = ChangedFile(old_name, name, old_mode, mode, *blobs)
     for name in names_in(git(top, "ls-files", "-z", "--others", "--exclude-standard")):
         if name.endswith("/"):  # another clone
             changes[name[:-1]] = ChangedFile(name[:-1], name[:-1], mode=SUBMODULE)
@@ -49,10 +52,6 @@ def changed_files(top: Path, base: str) -> list[ChangedFile]:
         else:
             changes[name] = ChangedFile(name, name)
     return [changes[name] for name in sorted(changes)]
-
-
-def _unless_zero(blob: str) -> str:
-    return blob if blob.strip("0") else ""
 
 
 def _raw_diff(top: Path, base: str) -> bytes:
@@ -69,11 +68,10 @@ def _raw_diff(top: Path, base: str) -> bytes:
 
 def is_own_record(change: ChangedFile, gate: Gate) -> bool:
     """A discussion that git does not track is no part of the work. It may be the very one that reviews it."""
-    return not change.mode and _is_record(change.name, gate)
-
-
-def _is_record(name: str, gate: Gate) -> bool:
-    return name.endswith(".md") and sidecar_folder.path_for(gate.top / name).is_dir()
+    if change.mode or change.old_blob:
+        return False
+    path = gate.top / change.name
+    return gate.is_record(path) or sidecar_folder.path_for(path).is_dir()  # it is empty until it is started
 
 
 def reasons_to_leave_out(changes: list[ChangedFile], gate: Gate, at_base: CommittedFiles) -> dict[str, str]:
@@ -81,20 +79,18 @@ def reasons_to_leave_out(changes: list[ChangedFile], gate: Gate, at_base: Commit
     attributes = at_base.attributes(name for change in changes for name in (change.old_name, change.name))
     filtered = {name for name in attributes if _has_filter(attributes[name])}
     filtered |= _newly_filtered(gate.top, [change for change in changes if change.name not in filtered])
-    ignored = _ignored(gate.top, [change.name for change in changes if change.mode == ABSENT])
+    ignored = ignored_names(gate, [change.name for change in changes if change.mode == ABSENT])
 
     def reason_for(change: ChangedFile) -> str | None:
         names = {change.old_name, change.name}
         if any(gate.hides_name(gate.top / name) for name in names):
             return "secret or excluded"
-        if change.name in ignored and not gate.includes(gate.top / change.name):
+        if change.name in ignored:
             return "ignored by git"
         if SUBMODULE in (change.old_mode, change.mode):
             return "a submodule or another repository"
         if names & filtered:
             return "behind a git filter"
-        if _is_record(change.name, gate):
-            return "a discussion"
         return _reason_nobody_reads(change.name, attributes[change.name])
 
     return {change.name: reason for change in changes if (reason := reason_for(change))}
@@ -125,12 +121,3 @@ def _is_committed_as_it_is(top: Path, name: str) -> bool:
     if not (committed and os.path.isfile(top / name)):
         return False
     return committed == git_text(top, "hash-object", "--no-filters", "--", name)
-
-
-def _ignored(top: Path, names: list[str]) -> set[str]:
-    """A dump that was committed by mistake, and is now removed and ignored, would be shown whole as a deletion."""
-    # Git refuses to judge a name that has a link above it.
-    names = [name for name in names if os.path.realpath((top / name).parent) == str((top / name).parent)]
-    given = os.fsencode("".join(f"./{name}\0" for name in names))
-    found = names_in(git(top, "check-ignore", "--no-index", "-z", "--stdin", given=given)) if names else []
-    return {name.removeprefix("./") for name in found}

@@ -8,11 +8,13 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from ..discussion.result import NOT_FOUND
 from ..format.stance import read_stance, split_last_line
+from .committed import BaseFiles
+from .decoding import NotText, lines_of, text_of
 from .gate import Gate
 from .patterns import is_on_other_host
-
-NOT_FOUND = " [not found]"
+from .repository import GitFailed
 
 # src/app.py:3, app.py:3-9, app.py:3,400, app.py:3:14, app.py#L3-L9 and C:\work\app.py:2
 _CITATION = re.compile(
@@ -86,13 +88,22 @@ class Citations:
         return bool(of_same_type or _USUAL_TYPES.fullmatch(file_type[0]))
 
     def _has_lines(self, path: Path, lines: list[int]) -> bool:
-        if not os.path.isfile(path):
-            return path in self._given  # the --diff showed it being deleted
-        if not lines[0] or not (path in self._given or self._gate.allows(path)):
+        return lines[0] > 0 and (self._has_line_now(path, max(lines)) or self._had_line(path, max(lines)))
+
+    def _has_line_now(self, path: Path, line: int) -> bool:
+        try:
+            return os.path.isfile(path) and (path in self._given or self._gate.allows(path)) and _has_line(path, line)
+        except OSError:
+            return False
+
+    def _had_line(self, path: Path, line: int) -> bool:
+        """At the base of the diff, which shows deleted lines and files under their old numbers."""
+        if not (self._gate.base and path.is_relative_to(self._gate.top)):
             return False
         try:
-            return _has_line(path, max(lines))
-        except OSError:
+            data = BaseFiles(self._gate, self._gate.base).read(path.relative_to(self._gate.top).as_posix())
+            return len(lines_of(text_of(data or b""))) >= line
+        except (GitFailed, NotText):
             return False
 
     @cached_property

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from .gate import Gate
 from .repository import GitFailed, git, names_in
 
 LARGEST_FILE = 2 << 20
@@ -95,6 +96,34 @@ def attributes_of(top: Path, names: Iterable[str], index: Path | None = None) ->
     for name, attribute, value in zip(fields[0::3], fields[1::3], fields[2::3], strict=True):
         found[name][attribute] = value
     return found
+
+
+class BaseFiles:
+    """The files that a seat may read as they were at the gate's base."""
+
+    def __init__(self, gate: Gate, base: str) -> None:
+        self._gate, self.committed = gate, CommittedFiles(gate.top, base)
+
+    def read(self, name: str) -> bytes | None:
+        """None if there was no such file, if it is kept back, or if it is too large."""
+        gate, way = self._gate, self.committed.way_to(name)
+        if not way or any(gate.hides_name(gate.top / step) for step in way):
+            return None
+        for path in (gate.top / step for step in ignored_names(gate, way)):
+            if gate.ignores(path) or not os.path.lexists(path):  # so git no longer tracks it
+                return None
+        data = self.committed.read(way[-1])
+        return None if gate.is_record(Path(way[-1]), data or b"") else data
+
+
+def ignored_names(gate: Gate, names: list[str]) -> set[str]:
+    """Those that git's rules ignore, though a commit has them: such as a dump that was committed by mistake."""
+    top = gate.top
+    # Git refuses to judge a name that has a link above it.
+    names = [name for name in names if os.path.realpath((top / name).parent) == str((top / name).parent)]
+    given = _ended(f"./{name}" for name in names)
+    found = names_in(git(top, "check-ignore", "--no-index", "-z", "--stdin", given=given)) if names else []
+    return {name.removeprefix("./") for name in found if not gate.includes(top / name)}
 
 
 def _ended(names: Iterable[str]) -> bytes:

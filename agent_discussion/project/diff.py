@@ -16,7 +16,7 @@ from typing import NamedTuple
 from ..errors import InputError
 from .briefing import MAX_BYTES, Part
 from .changed_files import ABSENT, ChangedFile, changed_files, is_own_record, reasons_to_leave_out
-from .committed import LARGEST_FILE, CommittedFiles, contents
+from .committed import LARGEST_FILE, BaseFiles, contents
 from .decoding import NotText, text_of
 from .diff_base import Base, Branches, find_base
 from .gate import Gate
@@ -60,12 +60,15 @@ def read_diff(base: Base, gate: Gate, masks: Masks) -> Diff:
     """The changes of the whole repository, whichever of its folders is the gate's root."""
     top = gate.top
     try:
-        branches, at_base = Branches.of(top), CommittedFiles(top, base.commit)
+        branches, at_base = Branches.of(top), BaseFiles(gate, base.commit)
         changes = [change for change in changed_files(top, base.commit) if not is_own_record(change, gate)]
-        reasons = reasons_to_leave_out(changes, gate, at_base)
+        reasons = reasons_to_leave_out(changes, gate, at_base.committed)
         allowed = [change for change in changes if change.name not in reasons]
         readable = {}
         for change, old, new in _contents(top, allowed):
+            if gate.is_record(Path(change.name), old or new or b""):
+                reasons[change.name] = "a discussion"
+                continue
             try:
                 readable[change] = _sides(old, new, masks)
             except NotText as error:
@@ -80,7 +83,7 @@ def read_diff(base: Base, gate: Gate, masks: Masks) -> Diff:
             patches=patches,
             left_out={_sendable(each.name): _why(each, reasons[each.name]) for each in changes if each.name in reasons},
             commit_messages=_commit_messages(top, base, masks) if branches.head else "",
-            instructions=_instructions(changes, at_base, gate, masks),
+            instructions=_instructions(changes, at_base, masks),
         )
     except GitFailed as failure:
         raise InputError(f"--diff cannot ask git: {failure}") from None
@@ -185,17 +188,15 @@ def _commit_messages(top: Path, base: Base, masks: Masks) -> str:
     return messages if len(messages) <= _LONGEST_MESSAGES else f"{messages[:_LONGEST_MESSAGES]}\n[The rest is cut.]"
 
 
-def _instructions(changes: list[ChangedFile], at_base: CommittedFiles, gate: Gate, masks: Masks) -> dict[str, str]:
+def _instructions(changes: list[ChangedFile], at_base: BaseFiles, masks: Masks) -> dict[str, str]:
     """Outer folders come first."""
     names = {name for change in changes for name in (change.old_name, change.name)}
     folders = {"", *(name[: slash.end()] for name in names for slash in re.finditer("/", name))}
     by_text: dict[tuple[str, str], str] = {}  # one is often a link to its neighbour, or a copy of it
     for folder in sorted(folders):
         for name in (folder + each for each in _INSTRUCTIONS):
-            way = at_base.way_to(name)
-            if way and not any(gate.hides_name(gate.top / step) for step in way):
-                with contextlib.suppress(NotText):
-                    by_text.setdefault((folder, text_of(at_base.read(way[-1]) or b"")), name)
+            with contextlib.suppress(NotText):
+                by_text.setdefault((folder, text_of(at_base.read(name) or b"")), name)
     return {_sendable(name): masks.apply(text) for (_, text), name in by_text.items() if text.strip()}
 
 

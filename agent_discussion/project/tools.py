@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from .committed import BaseFiles
 from .decoding import NotText, lines_of, text_of
 from .gate import Gate
 from .patterns import Matcher, as_in_gitignore, is_on_other_host
+from .repository import GitFailed
 
 SECONDS = 20.0
 """After so long, a listing or a search gives what it has found."""
@@ -54,6 +56,12 @@ TOOLS = (
         glob=_GLOB,
     ),
 )
+_AT_BASE = {"type": "boolean", "description": "Read the file as it was before the changes in the diff."}
+
+
+def _with_base(tool: Tool) -> Tool:
+    schema = tool["inputSchema"]
+    return _tool(tool["name"], tool["description"], schema["required"], **schema["properties"], base=_AT_BASE)
 
 
 class Unreadable(Exception):
@@ -81,7 +89,7 @@ class Project:
     @property
     def tools(self) -> tuple[Tool, ...]:
         """What a seat behind this gate is offered. Every driver takes its list from here."""
-        return TOOLS
+        return tuple(_with_base(tool) if self.gate.base and tool["name"] == "read_file" else tool for tool in TOOLS)
 
     def call(self, tool: str, arguments: Any) -> str:
         """The answer, which is never long. It may block for `SECONDS`."""
@@ -100,13 +108,30 @@ class Project:
         except (ValueError, InputError) as error:
             raise Unreadable(f"These arguments cannot be used: {error}") from None
 
-    def _read(self, path: str, line: int = 1) -> Iterator[str]:
+    def _read(self, path: str, line: int = 1, *, base: bool = False) -> Iterator[str]:
+        whole = self._text_at_base(path) if base else self._text_now(path)
+        lines = lines_of(self.gate.masks().apply(whole))
+        first = max(1, line)
+        return (f"{number}: {text}" for number, text in enumerate(lines[first - 1 :], first))
+
+    def _text_now(self, path: str) -> str:
         file = self._allowed(path)
         if not file.is_file():
             raise Unreadable(f"{path} is not a file.")
-        lines = lines_of(self.gate.masks().apply(_text(str(file))))
-        first = max(1, line)
-        return (f"{number}: {text}" for number, text in enumerate(lines[first - 1 :], first))
+        return _text(str(file))
+
+    def _text_at_base(self, path: str) -> str:
+        root = self.root.resolve()
+        file = Path(os.path.abspath(root / path.replace("\\", "/")))
+        data = None
+        if self.gate.base and file.is_relative_to(root):
+            try:
+                data = BaseFiles(self.gate, self.gate.base).read(file.relative_to(self.gate.top).as_posix())
+            except GitFailed as failure:
+                raise Unreadable(f"It could not be read: {failure}") from None
+        if data is None:
+            raise Unreadable(f"Before the changes, there was no file {path}, or it is private or too large.")
+        return _decoded(data)
 
     def _list(self, path: str = ".", glob: str = "") -> Iterator[str]:
         scope = _Scope(self.gate, self._allowed(path), glob)
@@ -230,7 +255,10 @@ def _text(path: str) -> str:
     with open(path, "rb", buffering=0) as file:
         if os.fstat(file.fileno()).st_size > _FILE_BYTES:
             raise Unreadable(f"That file is larger than {_FILE_BYTES >> 20} MiB.")
-        data = file.readall()
+        return _decoded(file.readall())
+
+
+def _decoded(data: bytes) -> str:
     try:
         return text_of(data)
     except NotText as error:
