@@ -53,7 +53,8 @@ def export(
             case_sensitive=False,
             help="adr: a decision record. html: one page. brief: the whole result, for a coding agent. "
             "text: the agreed text alone. diff: a patch to the --document. "
-            "Default: html or diff if --output ends so, or else adr.",
+            "comment, sarif: a review, for a pull request. "
+            "Default: html, diff or sarif if --output ends so, or else adr.",
         ),
     ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: standard output.")] = None,

@@ -60,7 +60,12 @@ def inherited(d: Discussion) -> str:
             [findings.written(finding) for finding in dismissed],
         ),
         _LATER_PASS if was_reviewed else "",
-        _told("These files differ since the last pass:", "files", list(d.settings.differing or ()), between="\n"),
+        _told(
+            "These files of the change differ since the last pass:",
+            "files",
+            list(d.settings.differing or ()),
+            between="\n",
+        ),
     )
 
 

@@ -15,8 +15,12 @@ class ReviewVerdict(NamedTuple):
     passed: bool
     reason: str
 
+    @property
+    def word(self) -> str:
+        return "PASS" if self.passed else "BLOCKED"
+
     def __str__(self) -> str:
-        return f"{'PASS' if self.passed else 'BLOCKED'}: {self.reason}"
+        return f"{self.word}: {self.reason}"
 
 
 def verdict(d: Discussion) -> ReviewVerdict:
@@ -28,9 +32,16 @@ def verdict(d: Discussion) -> ReviewVerdict:
     return ReviewVerdict(True, "No Must or Disputed finding is open." if small_points else "No finding is open.")
 
 
+def is_agreed(d: Discussion) -> bool:
+    """Whether everyone confirmed a text that is in form."""
+    return _not_confirmed(d) is None
+
+
 def _not_confirmed(d: Discussion) -> str | None:
     if d.state != "agreed":
-        return "The reviewers have not finished." if d.state == "active" else "The reviewers agreed on no findings."
+        return (
+            "The reviewers have not finished." if d.state == "active" else "The reviewers did not come to an agreement."
+        )
     backers = [name for held in d.standing if held.proposal.round == d.agreed_round for name in held.backers]
     silent = [name for name in d.participants if name not in backers]
     if silent or len(backers) < 2:
@@ -80,12 +91,12 @@ def fault(text: str | None, d: Discussion) -> str | None:
     known = {finding.number: finding for finding in earlier.findings}
     # One that was dismissed during this pass may be listed or not, since the text may be older than that.
     left_out = [number for number in known.keys() - listed.keys() if number not in d.settings.dismissed]
-    faults = [_must_list(known[number]) for number in sorted(left_out) if known[number].is_open]
-    faults += [_misnumbered(finding, known.get(number), earlier.last_number) for number, finding in listed.items()]
-    return " ".join(fault for fault in faults if fault) or None
+    omissions = [_must_list(known[number]) for number in sorted(left_out) if known[number].is_open]
+    mistakes = [_misnumbered(finding, known.get(number), earlier.last_number) for number, finding in listed.items()]
+    return " ".join(filter(None, [*omissions, *mistakes])) or None
 
 
-def _must_list(known: Finding) -> str | None:
+def _must_list(known: Finding) -> str:
     return f"It must list `### {known.heading}` with that number and title, at the level that it has now."
 
 
@@ -100,14 +111,26 @@ def _misnumbered(listed: Finding, known: Finding | None, last_number: int) -> st
     return f"The number {listed.number} was used before. {renumber}" if listed.number <= last_number else None
 
 
-def lowered(d: Discussion) -> list[tuple[Finding, Finding]]:
-    """Each finding that is still open at a lower level: as it was, and as it is."""
-    before = {finding.number: finding for finding in d.earlier_findings.findings}
-    pairs = [(before[now.number], now) for now in d.findings if now.is_open and now.number in before]
-    return [(was, now) for was, now in pairs if WORST_FIRST.index(now.level) > WORST_FIRST.index(was.level)]
+def remark(finding: Finding, d: Discussion) -> str:
+    """What a reader must be told beside a finding's level."""
+    if finding.dismissed:
+        return "dismissed by the user"
+    was = next((known.level for known in d.earlier_findings.findings if known.number == finding.number), finding.level)
+    is_lowered = finding.is_open and WORST_FIRST.index(finding.level) > WORST_FIRST.index(was)
+    return f"lowered from {was.title()}" if is_lowered else ""
+
+
+def preface(d: Discussion) -> str:
+    """What the reviewers say that they did and did not check."""
+    try:
+        return findings.read(d.agreed_text or "")[0]
+    except NotInForm:
+        return ""
 
 
 def handed_on(d: Discussion) -> Carried:
     """What the next pass inherits. A pass with no agreement hands on the findings that it was given."""
-    notes = (*d.settings.carried.notes, *(message.text for message in d.messages if message.kind == "note"))
-    return d.earlier_findings.after(d.findings).model_copy(update={"notes": tuple(dict.fromkeys(notes))})
+    given = d.settings.carried
+    notes = dict.fromkeys([*given.notes, *(message.text for message in d.messages if message.kind == "note")])
+    commit = d.settings.commit if is_agreed(d) else given.commit
+    return d.earlier_findings.after(d.findings).model_copy(update={"notes": tuple(notes), "commit": commit})

@@ -22,7 +22,7 @@ _PREFACE_LEEWAY = 1.5  # models cannot count
 
 # The patterns are compiled on first use, which most commands never come to.
 _HEADING = r"""                                       # ### 1. Must: A retried job is charged twice
-    ^ [ \t]*+ (?: [-+*][ ] )?+ (?: \#{1,6}+ [ ]++ )?+ (?P<bold> \*\* )?+
+    ^ [ \t]*+ (?: [-+*][ ] )?+ (?: \#{1,6}+ [ ]++ )?+ (?: \*\* )?+
     (?: finding [ ] )?+ \#?+ (?P<number> [1-9][0-9]{0,5}+ ) [.):]?+ [ *_`]++
     (?P<bracket> [\[(] )?+ (?P<level> (?a: must | disputed | should | fixed ) )
     (?(bracket) [\])] [*_`]*+ :?+ | [*_`]*+ (?: [ ]?+[:：] | [ ]?+[—–] | [ ]-[ ] ) )
@@ -79,13 +79,14 @@ class Carried(Model):
     findings: tuple[Finding, ...] = Field(default=(), description="Those that are open or dismissed.")
     last_number: int = Field(default=0, description="The highest that any finding has had.")
     notes: tuple[str, ...] = Field(default=(), description="The user's Notes, the oldest first.")
+    commit: str | None = Field(default=None, description="The commit that the last agreed pass reviewed.")
 
     def after(self, found: Iterable[Finding]) -> "Carried":
         """What is handed on, once `found` is where the findings stand."""
         found = tuple(found)
         kept = tuple(finding for finding in found if finding.is_open or finding.dismissed)
         last_number = max([self.last_number, *(finding.number for finding in found)])
-        return Carried(findings=kept, last_number=last_number, notes=self.notes)
+        return self.model_copy(update={"findings": kept, "last_number": last_number})
 
     def updated_by(self, text: str | None) -> tuple[Finding, ...]:
         """The findings of an agreed text, and any of these that it does not account for, the worst first."""

@@ -1,7 +1,8 @@
 """What `export` writes, built from the file with no model call.
 
 `record` is the decision record, and `quoting` keeps others' words harmless in it. `page` is the HTML page, and `patch`
-the change to the user's document. `destination` saves any of them without destroying what is already there.
+the change to the user's document. `comment` and `sarif` are a review's findings. `destination` saves any of them
+without destroying what is already there.
 """
 
 from enum import StrEnum
@@ -21,9 +22,17 @@ class Format(StrEnum):
     BRIEF = "brief"
     TEXT = "text"
     DIFF = "diff"
+    COMMENT = "comment"
+    SARIF = "sarif"
 
 
-_BY_SUFFIX = {".html": Format.HTML, ".htm": Format.HTML, ".diff": Format.DIFF, ".patch": Format.DIFF}
+_BY_SUFFIX = {
+    ".html": Format.HTML,
+    ".htm": Format.HTML,
+    ".diff": Format.DIFF,
+    ".patch": Format.DIFF,
+    ".sarif": Format.SARIF,
+}
 
 
 class NothingAgreed(DiscussionError):
@@ -51,6 +60,12 @@ def export(d: Discussion, kind: Format, transcript: str) -> bytes:
         from . import record
 
         text = record.render(d, transcript)
+    elif kind in (Format.COMMENT, Format.SARIF):
+        from . import comment, sarif
+
+        if not d.settings.review:
+            raise InputError(f"--format {kind} is for a review, and this is none. Run `agent-discussion review` first.")
+        text = comment.render(d) if kind is Format.COMMENT else sarif.render(d)
     elif kind is Format.BRIEF:
         text = f"{visible(summary.brief(d))}\n"
     else:
