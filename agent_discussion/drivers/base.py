@@ -1,5 +1,6 @@
 """What a driver is given, and what it gives back."""
 
+import contextlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,8 @@ from .. import shell
 from ..events import Usage
 from ..format.model import Discussion
 from ..project.gate import Gate
+from ..project.tools import Project
+from ..sandbox import Workspace, project_in
 from .facts import Facts
 
 Show = Callable[[str], None]
@@ -73,6 +76,15 @@ class Setup:
     def gate(self) -> Gate:
         """What it may read."""
         return self.narrowed_gate or Gate(self.cwd.resolve())
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        """Where its commands work. A driver that has our tools writes each reply in a `turn` of it."""
+        return Workspace(may_run=self.tools and self.gate.may_run)
+
+    def project(self, gate: Gate) -> Project:
+        """Our tools, behind its own `gate` or a narrower one."""
+        return project_in(self.workspace.folder, gate)
 
     def show_model(self, model: str, provider: str) -> None:
         """Tell the user who will answer. Call it once that is confirmed, and before any of the user's text is sent.
@@ -234,7 +246,8 @@ class Driver:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.stop()
+        with contextlib.closing(self.setup.workspace):
+            await self.stop()
 
     async def stop(self) -> None:
         """End the process, with its whole group, if there is one."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..project.gate import Gate
-from ..project.tools import KeptBack, Project, Unreadable
+from ..project.tools import COMMAND_PROMPT, KeptBack, Project, Unreadable
 
 SERVER = "discussion"
 SECONDS_FOR_A_CALL = 240
@@ -55,18 +55,30 @@ def respond(project: Project, message: Json, looked_at: Callable[[str], None]) -
 
 def subject(arguments: Json) -> str:
     """What a call of one of our tools looks at, for the user to see."""
-    for key in ("command", "text", "glob", "path"):
+    if arguments.get("command"):
+        return f"{COMMAND_PROMPT}{arguments['command']}"
+    for key in ("text", "glob", "path"):
         if arguments.get(key):
             return str(arguments[key])
     return "."
 
 
-def _call(project: Project, tool: str, arguments: Json, looked_at: Callable[[str], None]) -> Json:
+def use_tool(project: Project, tool: str, arguments: Any, looked_at: Callable[[str], object]) -> tuple[str, bool]:
+    """The answer, and whether the call worked. A command is shown before it runs, as that may take minutes."""
+    is_command = tool == "run_command" and project.gate.may_run and isinstance(arguments, dict)
+    if is_command:
+        looked_at(subject(arguments))
     try:
         text = project.call(tool, arguments)
     except Unreadable as reason:
         if isinstance(reason, KeptBack):
             looked_at(reason.look)
-        return {"content": [{"type": "text", "text": str(reason)}], "isError": True}
-    looked_at(subject(arguments))
-    return {"content": [{"type": "text", "text": text}]}
+        return str(reason), False
+    if not is_command:
+        looked_at(subject(arguments))
+    return text, True
+
+
+def _call(project: Project, tool: str, arguments: Json, looked_at: Callable[[str], None]) -> Json:
+    text, has_worked = use_tool(project, tool, arguments, looked_at)
+    return {"content": [{"type": "text", "text": text}]} | ({} if has_worked else {"isError": True})

@@ -20,16 +20,16 @@ _MOST_LINKS = 8
 _BLOBS_AT_ONCE = 64 << 20
 
 
-def contents(top: Path, blobs: Sequence[str]) -> Iterator[bytes | None]:
-    """One for each blob, in order. It is None for one that is larger than `LARGEST_FILE`."""
+def contents(top: Path, blobs: Sequence[str], largest: int = LARGEST_FILE) -> Iterator[bytes | None]:
+    """One for each blob, in order. It is None for one that is larger than `largest`."""
     sizes = git(top, "cat-file", "--batch-check=%(objectsize)", given=_lines(blobs)).decode().splitlines()
     if not all(size.isdecimal() for size in sizes):
         raise GitFailed("this partial clone lacks the old files. Run `git diff` with the base, which fetches them.")
     for batch in _batches(zip(blobs, map(int, sizes), strict=True)):
-        small = [blob for blob, size in batch if size <= LARGEST_FILE]
+        small = [blob for blob, size in batch if size <= largest]
         printed, position = git(top, "cat-file", "--batch=", given=_lines(small)), 0
         for _, size in batch:
-            if size > LARGEST_FILE:
+            if size > largest:
                 yield None
             else:  # an empty line, the blob, and a line feed
                 yield printed[position + 1 : position + 1 + size]
@@ -41,7 +41,7 @@ def _batches(sized: Iterable[tuple[str, int]]) -> Iterator[list[tuple[str, int]]
     batch, total = [], 0
     for blob, size in sized:
         batch.append((blob, size))
-        total += min(size, LARGEST_FILE)
+        total += size
         if total > _BLOBS_AT_ONCE:
             yield batch
             batch, total = [], 0
@@ -64,6 +64,10 @@ class CommittedFiles:
 
     def __contains__(self, name: str) -> bool:
         return name in self._entries and not self._entries[name].startswith(SUBMODULE)
+
+    def entries(self) -> dict[str, tuple[str, str]]:
+        """The mode and the blob of each name."""
+        return {name: (entry.split()[0], entry.split()[2]) for name, entry in self._entries.items()}
 
     def way_to(self, name: str) -> list[str]:
         """`name`, and then what each link leads to, for the gate to judge. It is empty unless it ends at a file."""

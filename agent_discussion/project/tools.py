@@ -17,6 +17,10 @@ from .repository import GitFailed
 
 SECONDS = 20.0
 """After so long, a listing or a search gives what it has found."""
+COMMAND_SECONDS = 120.0
+"""After so long, a command is ended."""
+COMMAND_PROMPT = "$ "
+"""Starts the report of a command."""
 KEPT_BACK = " (kept back)"
 """Ends the report of a look that was refused. Reports are plain text, as they may come from another process."""
 _ANSWER_CHARACTERS = 24_000
@@ -56,7 +60,16 @@ TOOLS = (
         glob=_GLOB,
     ),
 )
-_AT_BASE = {"type": "boolean", "description": "Read the file as it was before the changes in the diff."}
+RUN_COMMAND = _tool(
+    "run_command",
+    f"Run a line of bash for up to {COMMAND_SECONDS:g} s, in your own throwaway copy of the project, with its "
+    "dependencies and no network. You may edit the copy, and write in /tmp. Both are reset for each of your messages, "
+    "and the other tools never see them. What a command starts ends with it. Private and git-ignored files are missing "
+    "and secrets are masked, so a failure counts only if you trace it to the code.",
+    ["command"],
+    command={"type": "string", "description": "It starts at the top of the project."},
+)
+_AT_BASE = {"type": "boolean", "description": "Use the files as they were before the changes in the diff."}
 
 
 def _with_base(tool: Tool) -> Tool:
@@ -81,6 +94,8 @@ class Project:
     """Answers calls of the tools."""
 
     gate: Gate
+    sandbox: Callable[[str, bool], str] | None = None
+    """Runs a command, on the base or not, and gives the answer."""
 
     @property
     def root(self) -> Path:
@@ -89,14 +104,17 @@ class Project:
     @property
     def tools(self) -> tuple[Tool, ...]:
         """What a seat behind this gate is offered. Every driver takes its list from here."""
-        return tuple(_with_base(tool) if self.gate.base and tool["name"] == "read_file" else tool for tool in TOOLS)
+        tools = (*TOOLS, RUN_COMMAND) if self.gate.may_run else TOOLS
+        with_base = ("read_file", "run_command") if self.gate.base else ()
+        return tuple(_with_base(tool) if tool["name"] in with_base else tool for tool in tools)
 
     def call(self, tool: str, arguments: Any) -> str:
-        """The answer, which is never long. It may block for `SECONDS`."""
+        """The answer, which is never long. It may block for `SECONDS`, or as long as a command runs."""
         tools: dict[str, Callable[..., Iterable[str]]] = {
             "list_files": self._list,
             "read_file": self._read,
             "search_files": self._search,
+            "run_command": self._run,
         }
         offered = {each["name"]: each for each in self.tools}
         if tool not in offered:
@@ -154,6 +172,10 @@ class Project:
                 continue
             for number, line, column in query.hits(content, masks, scope.deadline):
                 yield f"{scope.shown(name)}:{number}: {_around(line, column)}"
+
+    def _run(self, command: str, *, base: bool = False) -> list[str]:
+        assert self.sandbox, "a seat that may run commands gets its tools from Setup.project"
+        return self.sandbox(command, base).split("\n")
 
     def _allowed(self, path: str) -> Path:
         if is_on_other_host(path, self.root):

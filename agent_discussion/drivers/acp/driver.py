@@ -200,7 +200,7 @@ class AcpDriver(SelfReporting):
     async def launch(self) -> Child:
         servers = {}
         if self.reads:
-            self._server = ToolServer(self.setup.gate, self.private)
+            self._server = ToolServer(self.setup.gate, self.private, self.setup.workspace.folder)
             servers[mcp.SERVER] = self._server.command
         launch = self.how_to_launch(servers)
         for path, text in launch.files.items():

@@ -7,7 +7,6 @@ from typing import ClassVar, Self
 from urllib.parse import urlsplit
 
 from ...errors import InputError, SeatError
-from ...project.tools import TOOLS, Project
 from ..base import Driver, Probe, Reply, Request, Setup, Show
 from ..failures import MAX_REPLY_CHARACTERS, stopped_early, too_long
 from . import models
@@ -32,7 +31,7 @@ class Chat(Driver):
         if not setup.argument:
             raise InputError(f"{setup.driver} has no default model. Name one: --agent NAME={setup.driver}:MODEL")
         self.reads = setup.tools
-        self._model, self._project = setup.argument, Project(setup.gate)
+        self._model, self._project = setup.argument, setup.project(setup.gate)
         self._server = self._endpoint_server() if setup.endpoint else self._usual_server()
         self._exchange_kind = self._first_exchange_kind()
         self._unknown_fields: frozenset[str] = frozenset()
@@ -64,7 +63,10 @@ class Chat(Driver):
 
     async def reply(self, request: Request, show: Show) -> Reply:
         await self._confirm_once()
-        tools = ToolRunner(self._project, self.setup.show_read)
+        with self.setup.workspace.turn():
+            return await self._reply_with(ToolRunner(self._project, self.setup.show_read), request, show)
+
+    async def _reply_with(self, tools: ToolRunner, request: Request, show: Show) -> Reply:
         while True:
             may_call_tools = self.reads and tools.calls_left > 0
             try:
@@ -167,7 +169,7 @@ class Chat(Driver):
     async def _ask(self, request: Request, uses: Sequence[ToolUse], show: Show, *, may_call_tools: bool) -> Answer:
         # A prompt that was composed before the model turned out to have no tools would promise them.
         prompt = request.prompt if self.reads == self.setup.tools else request.compose()
-        tools = TOOLS if self.reads else ()
+        tools = self._project.tools if self.reads else ()
         question = Question(self._model, prompt, request.stable_length, self.setup.effort, tools, self._unknown_fields)
         exchange = self._exchange_kind(question, uses, show, self.setup.alive)
         body, answer = exchange.body(may_call_tools=may_call_tools), exchange.answer

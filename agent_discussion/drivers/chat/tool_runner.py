@@ -2,10 +2,11 @@
 
 import asyncio
 import json
+from functools import partial
 
-from ...project.tools import KeptBack, Project, Unreadable
+from ...project.tools import Project
 from ..base import Show
-from ..mcp import subject
+from ..mcp import use_tool
 from .exchange import Answer, ToolCall, ToolUse
 from .server import Refusal
 
@@ -46,11 +47,6 @@ class ToolRunner:
             arguments = json.loads(call.arguments or "{}")
         except (ValueError, RecursionError):
             return "The arguments are not JSON."
-        try:
-            text = await asyncio.to_thread(self._project.call, call.name, arguments)
-        except Unreadable as reason:
-            if isinstance(reason, KeptBack):
-                self._looked_at(reason.look)
-            return str(reason)
-        self._looked_at(subject(arguments))
+        looked_at = partial(asyncio.get_running_loop().call_soon_threadsafe, self._looked_at)
+        text, _ = await asyncio.to_thread(use_tool, self._project, call.name, arguments, looked_at)
         return text

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ....errors import SeatError
 from ....events import Usage
-from ....project.tools import Project
 from ... import failures, mcp, tokens
 from ...base import Probe, Reply, Show
 from ...deny_rules import EVERYTHING
@@ -122,7 +121,7 @@ class Claude(SelfReporting):
             self.setup.notice(f"claude follows your own variables, and not {choice.setting} in {choice.file}.")
 
     async def greet(self) -> None:
-        self._project = Project(self.setup.gate.excluding([EVERYTHING]))  # until its rules are known
+        self._project = self.setup.project(self.setup.gate.excluding([EVERYTHING]))  # until its rules are known
         instructions = mcp.how_to_read(self.setup.gate) if self.setup.tools else ""
         started = await self._ask("initialize", appendSystemPrompt=instructions)
         loaded = await self._ask("get_settings")
@@ -147,7 +146,7 @@ class Claude(SelfReporting):
         denied = list(permissions.unreadable(in_force, cwd, cwd, gate.root))
         for file in self._settings.files:
             denied += permissions.unreadable(file.content, file.top, cwd, gate.root)
-        self._project = Project(gate.excluding(denied))
+        self._project = self.setup.project(gate.excluding(denied))
 
     def _confirm_effort(self, applied: Json, models: list[Json]) -> None:
         wanted, effort = self.setup.effort, applied.get("effort")

@@ -10,7 +10,7 @@ from dataclasses import replace
 from .... import __version__
 from ....errors import SeatError
 from ....events import Usage
-from ....project.tools import Project, Unreadable
+from ....project.tools import Unreadable
 from ... import failures, mcp
 from ...base import Reply, Show
 from ...facts import Facts, Kind
@@ -72,7 +72,7 @@ class Codex(SelfReporting):
 
         gate = self.setup.gate
         self._config = (await self._call("config/read", cwd=str(self.setup.cwd.resolve())))["config"]
-        self._project = Project(gate.excluding(settings.denied(self._config, gate.root)))
+        self._project = self.setup.project(gate.excluding(settings.denied(self._config, gate.root)))
         account = await self._call("account/read")
         self._is_subscription = settings.is_subscription(account)
         self.report = settings.login(self._config, account)
