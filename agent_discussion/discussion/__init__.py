@@ -1,7 +1,7 @@
 """The rules of a discussion. Everything here is a pure function of the file: no I/O, no clock and no model.
 
-`parser` reads a file into a `Snapshot`, by giving each entry to the `History`. The other modules answer questions about
-a snapshot, or give the text to append to it:
+`parser` reads a file into a `Snapshot`, one entry after another: `history.after` takes the values in `state` and an
+entry, and gives the next ones. The other modules answer questions about a snapshot, or give the text to append to it:
 
 - Whose turn is it? `order`. Who writes side by side, and what does each see? `steps` and `sight`.
 - What does a Round back? `proposals`. Is it over? `ending`. How many Rounds are left? `limits`.

@@ -9,6 +9,7 @@ from ..format.names import fold
 from . import proposals
 from .limits import FIRST_FINAL_ROUND
 from .snapshot import Snapshot
+from .state import History
 
 _QUOTED_CHARACTERS = 600  # 32 of these must fit in one message; the whole words stand in their Rounds
 
@@ -23,8 +24,8 @@ class Tally(NamedTuple):
     have_argued: frozenset[str]
 
     @classmethod
-    def of(cls, d: Snapshot) -> "Tally":
-        return cls(d.round, d.limit, d.backed_by, d.deadlock_points, d.have_argued)
+    def of(cls, h: History) -> "Tally":
+        return cls(h.talk.round, h.limit.rounds, h.positions, h.talk.deadlock_points(), h.talk.have_argued)
 
     def agreed(self) -> Proposal | None:
         first, *others = self.positions.values() or [None]
@@ -39,7 +40,7 @@ class Tally(NamedTuple):
 
 def is_due(d: Snapshot) -> bool:
     """Whether the turn was passed where the discussion should have ended, as by-hand writers do."""
-    tally = Tally.of(d)
+    tally = Tally.of(d.history)
     return not d.over and (tally.agreed() is not None or tally.is_deadlocked())
 
 

@@ -1,417 +1,240 @@
-"""Works out where a discussion stands, one entry of its file after another."""
+"""What each entry of the file changes. The parser reads with `after`, and a writer looks ahead with it."""
 
 from collections.abc import Sequence
-from copy import copy
 
 from ..format import names, settings
 from ..format.entries import Entry, Marker, Setting
 from ..format.header import Header
-from ..format.model import REOPENED_ROUNDS, Document, Ending, LineWarning, Message, Proposal, Question, State
+from ..format.model import REOPENED_ROUNDS, Document, Ending, LineWarning, Message, Proposal, Question
 from ..format.names import NEXT, USER, fold
-from ..format.settings import MAX_ROUNDS, DocumentSource, Settings
+from ..format.settings import MAX_ROUNDS, DocumentSource
 from ..format.stance import wording
 from . import limits, proposals, steps
-from .proposals import ProposalKey
-from .snapshot import FileEnd, Snapshot
-
-STATUSES_OF_END_MARKERS = ("agreed", "deadlocked")
-"""These only repeat what an end marker says."""
+from .log import Log
+from .state import STATUSES_OF_END_MARKERS, Closure, End, History, Limit, Roster, SinceMarker
 
 
-class History:
-    """Messages and settings wait in `_pending` until a marker follows them. Names that are keys here are folded."""
+def after(h: History, entry: Entry) -> History:
+    """The history once `entry` counts."""
+    match entry:
+        case Message():
+            return _after_message(h, entry)
+        case Marker():
+            h = _after_turn(h, entry) if entry.kind == "turn" else _after_end(h, entry)
+            return h._replace(since_marker=SinceMarker(entry.line))
+        case Setting():
+            return _after_setting(h, entry)
+        case Header():
+            return _after_participants(h._replace(header=entry), entry.participants, 1)
+        case LineWarning():
+            return _warned(h, entry.line, entry.message)
 
-    def __init__(self) -> None:
-        self.header = Header()
-        self.turn: str | None = None
-        self.end: Marker | None = None
-        self._pending: list[Message | Setting] = []
-        self._first_pending_message: int | None = None
-        self._has_voided_message = False
-        self._messages: list[Message] = []
-        self._warnings: dict[tuple[int, str], LineWarning] = {}  # a line that arrives in pieces is warned of once
-        self._settings = Settings()
-        self._limit = self._settings.limit
-        self._least_limit = self._round = self._marker_line = 0
 
-        self._participants: dict[str, str] = {}
-        self._dropped: dict[str, str] = {}
-        self._last_spoke: dict[str, int] = {}
-        self._have_argued: set[str] = set()
-        self._step: steps.Step | None = None
+def _warned(h: History, line: int, words: str) -> History:
+    return h._replace(warnings=h.warnings.with_item((line, words), LineWarning(line=line, message=words)))
 
-        self._document: Document | None = None
-        self._proposals: dict[ProposalKey, Proposal] = {}
-        self._backing: dict[int, Proposal | None] = {}
-        self._positions: dict[str, Proposal | None] = {}
-        self._latest_proposals: dict[str, Proposal | None] = {}  # as positions, but with openings too
-        self._stood_before: tuple[Proposal, ...] = ()
-        self._fresh_starts: list[int] = []
 
-        self._note_indexes: list[int] = []
-        self._interrupted_turns: dict[int, str] = {}
-        self._open_questions: list[Question] = []
+# Messages
 
-        self._end_marker_line: int | None = None
-        self._ended_after: int | None = None
-        self._closed_by: Setting | None = None
-        self._is_reopening = False
-        self._agreed: Proposal | None = None
-        self._unconfirmed: tuple[str, ...] = ()
-        self._earlier_endings: list[Ending] = []
 
-    def copy(self) -> "History":
-        twin = copy(self)
-        for name, value in vars(self).items():
-            if type(value) in (list, dict, set):
-                setattr(twin, name, value.copy())
-        return twin
+def _after_message(h: History, message: Message) -> History:
+    h = _turn_checked(h, message)
+    if message.kind in ("intro", "round"):
+        h = _after_speech(h, message)
+    elif message.kind == "note":
+        h = _after_note(h)
+    elif message.kind == "document":
+        h = _after_document(h, message)
+    talk = h.talk._replace(messages=h.talk.messages.appended(message))
+    if message.question:
+        question = Question(speaker=message.speaker, label=message.label, text=message.question)
+        talk = talk._replace(open_questions=talk.open_questions.appended(question))
+    return h._replace(talk=talk, since_marker=h.since_marker._replace(last_message=message))
 
-    def take(self, entry: Entry) -> None:
-        if isinstance(entry, Marker):
-            self._take_marker(entry)
-        elif isinstance(entry, Header):
-            self.header = entry
-            self._set_participants(entry.participants, 1)
-        elif isinstance(entry, Setting) and entry.key == "void":
-            self._void()
-        elif isinstance(entry, Setting | Message):
-            if isinstance(entry, Message) and self._first_pending_message is None:
-                self._first_pending_message = len(self._pending)
-            self._pending.append(entry)
+
+def _turn_checked(h: History, message: Message) -> History:
+    previous = h.since_marker.last_message
+    if previous and previous.kind in ("intro", "round") and message.kind != "remark":
+        return _warned(h, message.line, "No marker stands between this message and the one before.")
+    if message.kind in ("intro", "round") and h.turn not in (None, NEXT) and not names.same(h.turn, message.speaker):
+        return _warned(h, message.line, f"{message.speaker} spoke on {h.turn}'s turn.")
+    return h
+
+
+def _after_speech(h: History, message: Message) -> History:
+    """An Intro or a Round makes its speaker a participant."""
+    key = fold(message.speaker)
+    h = h._replace(roster=h.roster.listing({**h.roster.present, key: message.speaker}))
+    if message.round is not None:
+        h = _after_round(h, message, message.round)
+    return h._replace(talk=h.talk._replace(last_spoke={**h.talk.last_spoke, key: len(h.talk.messages)}))
+
+
+def _after_round(h: History, message: Message, number: int) -> History:
+    key, highest = fold(message.speaker), max(h.talk.round, number)
+    if h.closure.end or (h.closure.status and not h.closure.status.in_header):
+        h = _reopened(h, by_hand=True)
+        rounds = max(h.limit.rounds, min(highest + REOPENED_ROUNDS, MAX_ROUNDS))
+        h = h._replace(limit=h.limit._replace(rounds=rounds))
+    if key not in h.talk.last_spoke:
+        h = _warned(h, message.line, f"{message.speaker} gave no Intro.")
+    if number != h.talk.round + 1:
+        h = _warned(h, message.line, f"This is numbered Round {number}, where Round {h.talk.round + 1} was due.")
+    if number > h.limit.rounds:
+        h = _warned(h, message.line, f"Round {number} is past the limit of {h.limit.rounds}.")
+    h, proposal = _put_forward(h, message, number)
+    position = proposal if proposals.binds_its_author(message, h.settings.options) else None
+    talk = h.talk._replace(
+        round=highest,
+        latest={**h.talk.latest, key: proposal},
+        positions={**h.talk.positions, key: position},
+        have_argued=h.talk.have_argued | {key},
+    )
+    return h._replace(talk=talk, step=steps.after_round(h.step, message.speaker))
+
+
+def _put_forward(h: History, message: Message, number: int) -> tuple[History, Proposal | None]:
+    proposal = proposals.put_forward(message, h.talk.proposals, h.talk.backing, h.settings.options)
+    stance = message.stance.kind if message.stance else None
+    if proposal is None and stance == "accepts":
+        reason = "it adds a condition or a text, or its Round backs nothing"
+        h = _warned(h, message.line, f"This acceptance backs nothing: {reason}.")
+    elif proposal is None and stance == "proposal":
+        h = _warned(h, message.line, "This proposal backs nothing, because it is not one of the options.")
+    return h._replace(talk=h.talk.with_backing(number, proposal)), proposal
+
+
+def _after_note(h: History) -> History:
+    notes = h.talk.notes.with_item(len(h.talk.messages), None if h.is_over else h.turn or NEXT)
+    h = h._replace(talk=h.talk._replace(notes=notes, open_questions=Log()))
+    if h.is_over and not h.since_marker.is_reopening:
+        return h
+    limit = h.limit.raised_to(limits.fair_limit(h.talk.round, len(h.roster.present)))
+    return h._replace(talk=h.talk.started_afresh(), step=None, limit=limit)
+
+
+def _after_document(h: History, message: Message) -> History:
+    if h.document or h.talk.round or message.proposed_text is None:
+        return _warned(h, message.line, "Round 0 needs a text, and counts only once, before Round 1.")
+    source = h.settings.document or DocumentSource(path="document.md")
+    h, _ = _put_forward(h, message, 0)
+    return h._replace(document=Document(source=source, text=message.proposed_text))
+
+
+# Markers
+
+
+def _after_turn(h: History, marker: Marker) -> History:
+    if h.closure.end and h.since_marker.is_reopening:
+        h = _reopened(h)
+    elif h.closure.end:
+        h = _warned(h, marker.line, "A turn marker after the end changes nothing.")
+    return h._replace(turn=marker.value, step=steps.in_force(h, marker.value))
+
+
+def _after_end(h: History, marker: Marker) -> History:
+    end = End(marker, marker.line, len(h.talk.messages))
+    if h.closure.end:
+        end = h.closure.end._replace(last_line=marker.line)
+    elif marker.kind == "agreed":
+        agreed = _proposal_meant_by(h, marker.value)
+        end = end._replace(agreed=agreed, unconfirmed=_not_backing(h, agreed))
+    return h._replace(closure=h.closure._replace(end=end))
+
+
+def _proposal_meant_by(h: History, summary: str) -> Proposal | None:
+    """None if the line fits several texts, unless everyone backs the same one of them."""
+    meant = wording(summary)
+    fitting = [proposal for (line, _), proposal in h.talk.proposals.as_dict().items() if line == meant]
+    for proposal in fitting:
+        if all(position is proposal for position in h.positions.values()):
+            return proposal
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _not_backing(h: History, agreed: Proposal | None) -> tuple[str, ...]:
+    """The marker's author is taken to agree, and so is the speaker before, if that one took no stance."""
+    author = _author_of_marker(h)
+    others_latest = [index for key, index in h.talk.last_spoke.items() if not names.same(author, key)]
+    previous = h.talk.messages[max(others_latest)] if others_latest else None
+    assenting = [author] if author else []
+    if previous and previous.kind == "round" and previous.stance is None:
+        assenting.append(previous.speaker)
+    assenting += [name for name, position in h.positions.items() if agreed and position is agreed]
+    return tuple(name for name in h.everyone() if not names.find(name, assenting))
+
+
+def _author_of_marker(h: History) -> str | None:
+    if h.since_marker.last_message:
+        return h.since_marker.last_message.speaker
+    # A marker with no message is taken to be the turn holder's, unless that one would have written through us.
+    return h.turn if h.turn and h.settings.seat(h.turn) is None else None
+
+
+def _reopened(h: History, *, by_hand: bool = False) -> History:
+    closure, talk = h.closure, h.talk
+    ending = Ending(state=closure.state, summary=closure.summary, round=talk.round, messages=h.ended_after)
+    # A header can be edited at any time, so a Round below it may well be older than its `closed`.
+    stays_closed = by_hand and closure.status and closure.status.in_header and not closure.status_repeats_marker
+    return h._replace(
+        closure=Closure(status=closure.status if stays_closed else None, earlier=closure.earlier.appended(ending)),
+        talk=talk.started_afresh()._replace(have_argued=frozenset()),
+        limit=Limit(h.limit.rounds, max(h.limit.least, talk.round + len(h.roster.present))),
+        step=None,
+    )
+
+
+# Settings
+
+
+def _after_setting(h: History, setting: Setting) -> History:
+    if setting.key == "participants":
+        return _after_participants(h, names.split(setting.value), setting.line)
+    updated, warning = settings.updated(h.settings, setting.key, setting.value)
+    h = h._replace(settings=updated)
+    if warning:
+        return _warned(h, setting.line, warning)
+    if setting.key == "limit":
+        return h._replace(limit=h.limit._replace(rounds=updated.limit))
+    return _after_status(h, setting) if setting.key == "status" else h
+
+
+def _after_status(h: History, setting: Setting) -> History:
+    status = setting.value.lower()
+    if status in STATUSES_OF_END_MARKERS and not setting.in_header:
+        return h
+    if status != "active":
+        h = h._replace(closure=h.closure._replace(status=setting))
+    elif h.closure.status and not h.closure.end:
+        h = _reopened(h)
+    return h._replace(since_marker=h.since_marker._replace(is_reopening=status == "active"))
+
+
+def _after_participants(h: History, listed: Sequence[str], line: int) -> History:
+    before, present = h.roster.present, {}
+    for name in listed:
+        if names.is_name(name) and not names.same(name, USER):
+            present[fold(name)] = before.get(fold(name), name)
         else:
-            self._warnings[entry.line, entry.message] = entry
+            h = _warned(h, line, f"{name[:80]!r} cannot be a participant's name, and is left out.")
+    h = h._replace(roster=h.roster.listing(present))
+    if present.keys() - before.keys():
+        h = h._replace(limit=h.limit._replace(least=limits.fair_limit(h.talk.round, len(present))))
+    leaving = {key: name for key, name in before.items() if key not in present}
+    return _after_drop(h, leaving) if h.turn and leaving else h  # above the first marker, a list is only corrected
 
-    def set_aside_unfinished(self) -> tuple[tuple[Message, ...], bool]:
-        """Apply the settings that no marker follows. Gives the messages, and whether a crash of ours left them so."""
-        unfinished: list[Message] = []
-        is_announced = False  # we write a setting above each of the user's messages
-        for item in self._pending:
-            if isinstance(item, Message):
-                unfinished.append(item)
-            else:
-                is_announced |= item.key in ("noted", "document") and not unfinished
-                self._take_setting(item)
-        if not unfinished:
-            return (), False
-        author = unfinished[0].speaker
-        is_ours = is_announced if names.same(author, USER) else self._settings.seat(author) is not None
-        return tuple(unfinished), is_ours
 
-    def is_discussion(self, unfinished: tuple[Message, ...]) -> bool:
-        someone_spoke = bool(self._last_spoke) or any(message.kind in ("intro", "round") for message in unfinished)
-        someone_spoke |= self._has_voided_message  # or voiding its only message would leave no discussion
-        signs = [self.header.has_title, self._settings.status is not None, self.turn is not None, someone_spoke]
-        if self.header.is_example:
-            return False
-        return sum(signs) >= 2 or (self.header.is_only_title and self.end is None)
-
-    def _warn(self, line: int, message: str) -> None:
-        self.take(LineWarning(line=line, message=message))
-
-    def _void(self) -> None:
-        if self._first_pending_message is None:
-            return
-        voided, *later = self._pending[self._first_pending_message :]
-        self._has_voided_message = True
-        del self._pending[self._first_pending_message :]
-        self._first_pending_message = None
-        for item in later:
-            if not (isinstance(item, Message) and isinstance(voided, Message) and item.speaker == voided.speaker):
-                self.take(item)
-
-    # Markers
-
-    def _take_marker(self, marker: Marker) -> None:
-        last_message: Message | None = None
-        for item in self._pending:
-            if isinstance(item, Setting):
-                self._take_setting(item)
-            else:
-                self._check_turn(item, last_message)
-                self._take_message(item)
-                last_message = item
-        self._pending, self._first_pending_message, self._marker_line = [], None, marker.line
-        if marker.kind == "turn":
-            self._take_turn(marker)
-        else:
-            self._take_end(marker, last_message)
-        self._is_reopening = False
-
-    def _check_turn(self, message: Message, previous: Message | None) -> None:
-        is_out_of_turn = self.turn not in (None, NEXT) and not names.same(self.turn, message.speaker)
-        if previous and previous.kind in ("intro", "round") and message.kind != "remark":
-            self._warn(message.line, "No marker stands between this message and the one before.")
-        elif message.kind in ("intro", "round") and is_out_of_turn:
-            self._warn(message.line, f"{message.speaker} spoke on {self.turn}'s turn.")
-
-    def _take_turn(self, marker: Marker) -> None:
-        if self.end and self._is_reopening:
-            self._reopen()
-        elif self.end:
-            self._warn(marker.line, "A turn marker after the end changes nothing.")
-        self.turn = marker.value
-        self._step = steps.in_force(self._step, self._situation(), marker.value)
-
-    def _situation(self) -> steps.Situation:
-        positions = {name: self._positions.get(key) for key, name in self._participants.items()}
-        return steps.Situation(
-            positions, self._last_spoke, len(self._messages), self._round, self._limit, self._settings
-        )
-
-    def _take_end(self, marker: Marker, last_message: Message | None) -> None:
-        self._end_marker_line = marker.line
-        if self.end:
-            return
-        self.end, self._ended_after = marker, len(self._messages)
-        if marker.kind == "agreed":
-            self._agreed = self._proposal_meant_by(marker.value)
-            self._unconfirmed = self._not_backing(self._agreed, last_message)
-
-    def _proposal_meant_by(self, summary: str) -> Proposal | None:
-        """None if the line fits several texts, unless everyone backs the same one of them."""
-        fitting = [proposal for (line, _), proposal in self._proposals.items() if line == wording(summary)]
-        for proposal in fitting:
-            if all(self._positions.get(key) is proposal for key in self._participants):
-                return proposal
-        return fitting[0] if len(fitting) == 1 else None
-
-    def _not_backing(self, agreed: Proposal | None, last_message: Message | None) -> tuple[str, ...]:
-        """The marker's author is taken to agree, and so is the speaker before, if that one took no stance."""
-        author = self._author_of_marker(last_message)
-        others_latest = [index for key, index in self._last_spoke.items() if not names.same(author, key)]
-        previous = self._messages[max(others_latest)] if others_latest else None
-        assenting = [author]
-        if previous and previous.kind == "round" and previous.stance is None:
-            assenting.append(previous.speaker)
-        return tuple(
-            name
-            for key, name in self._participants.items()
-            if not (agreed and self._positions.get(key) is agreed)
-            and not any(names.same(other, name) for other in assenting)
-        )
-
-    def _author_of_marker(self, last_message: Message | None) -> str | None:
-        if last_message:
-            return last_message.speaker
-        # A marker with no message is taken to be the turn holder's, unless that one would have written through us.
-        return self.turn if self.turn and self._settings.seat(self.turn) is None else None
-
-    # Settings
-
-    def _take_setting(self, setting: Setting) -> None:
-        if setting.key == "participants":
-            self._set_participants(names.split(setting.value), setting.line)
-            return
-        self._settings, warning = settings.updated(self._settings, setting.key, setting.value)
-        if warning:
-            self._warn(setting.line, warning)
-        elif setting.key == "limit":
-            self._limit = self._settings.limit
-        elif setting.key == "status":
-            self._take_status(setting)
-
-    def _take_status(self, setting: Setting) -> None:
-        status = setting.value.lower()
-        if status == "active":
-            if self._closed_by and not self.end:
-                self._reopen()
-            self._is_reopening = True
-        elif setting.in_header or status not in STATUSES_OF_END_MARKERS:
-            self._closed_by, self._is_reopening = setting, False
-
-    def _set_participants(self, listed: Sequence[str], line: int) -> None:
-        before, self._participants = self._participants, {}
-        for name in listed:
-            if not names.is_name(name) or names.same(name, USER):
-                self._warn(line, f"{name[:80]!r} cannot be a participant's name, and is left out.")
-                continue
-            self._participants[fold(name)] = before.get(fold(name), name)
-            self._dropped.pop(fold(name), None)
-        if self._participants.keys() - before.keys():
-            self._least_limit = limits.fair_limit(self._round, len(self._participants))
-        left_out = {key: name for key, name in before.items() if key not in self._participants}
-        if self.turn and left_out:  # above the first marker, a list is only being corrected
-            self._drop(left_out)
-
-    def _drop(self, leaving: dict[str, str]) -> None:
-        self._dropped |= leaving
-        for key in leaving:
-            self._positions.pop(key, None)
-            self._step = self._step and self._step.without(key)
-        if self._settings.format >= 2 and not self._is_over:
-            self._start_afresh()
-            drafting = len(self._step.writers) if self._step else 0
-            self._raise_limit(limits.limit_after_drop(self._round, len(self._participants), drafting))
-
-    # Messages
-
-    def _take_message(self, message: Message) -> None:
-        if message.kind in ("intro", "round"):
-            key = fold(message.speaker)
-            self._participants[key] = message.speaker
-            self._dropped.pop(key, None)
-            if message.round is not None:
-                self._take_round(message, message.round)
-            self._last_spoke[key] = len(self._messages)
-        elif message.kind == "note":
-            self._take_note()
-        elif message.kind == "document":
-            self._take_document(message)
-        if message.question:
-            self._open_questions.append(Question(speaker=message.speaker, label=message.label, text=message.question))
-        self._messages.append(message)
-
-    def _take_note(self) -> None:
-        self._note_indexes.append(len(self._messages))
-        self._open_questions = []
-        if not self._is_over:
-            self._interrupted_turns[len(self._messages)] = self.turn or NEXT
-        if self._is_reopening or not self._is_over:
-            self._step = None
-            self._start_afresh()
-            self._raise_limit(limits.fair_limit(self._round, len(self._participants)))
-
-    def _take_document(self, message: Message) -> None:
-        if self._document or self._round or message.proposed_text is None:
-            self._warn(message.line, "Round 0 needs a text, and counts only once, before Round 1.")
-            return
-        source = self._settings.document or DocumentSource(path="document.md")
-        self._document = Document(source=source, text=message.proposed_text)
-        self._record_proposal(message, 0)
-
-    def _take_round(self, message: Message, number: int) -> None:
-        key = fold(message.speaker)
-        if self.end or (self._closed_by and not self._closed_by.in_header):
-            self._reopen(by_hand=True)
-            self._limit = max(self._limit, min(max(self._round, number) + REOPENED_ROUNDS, MAX_ROUNDS))
-        if key not in self._last_spoke:
-            self._warn(message.line, f"{message.speaker} gave no Intro.")
-        if number != self._round + 1:
-            self._warn(message.line, f"This is numbered Round {number}, where Round {self._round + 1} was due.")
-        if number > self._limit:
-            self._warn(message.line, f"Round {number} is past the limit of {self._limit}.")
-        proposal = self._record_proposal(message, number)
-        self._latest_proposals[key] = proposal
-        self._positions[key] = proposal if proposals.binds_its_author(message, self._settings.options) else None
-        self._have_argued.add(key)
-        self._round = max(self._round, number)
-        self._step = steps.after_round(self._step, message.speaker)
-
-    def _record_proposal(self, message: Message, number: int) -> Proposal | None:
-        proposal = proposals.put_forward(message, self._proposals, self._backing, self._settings.options)
-        if proposal:
-            self._proposals.setdefault(proposals.key_of(proposal), proposal)
-        elif message.stance and message.stance.kind == "accepts":
-            reason = "it adds a condition or a text, or its Round backs nothing"
-            self._warn(message.line, f"This acceptance backs nothing: {reason}.")
-        elif message.stance and message.stance.kind == "proposal":
-            self._warn(message.line, "This proposal backs nothing, because it is not one of the options.")
-        is_repeated_number = number in self._backing
-        self._backing[number] = None if is_repeated_number else proposal
-        return proposal
-
-    def _start_afresh(self) -> None:
-        on_the_table = {id(proposal): proposal for proposal in self._latest_proposals.values() if proposal}
-        self._stood_before = tuple(on_the_table.values()) or self._stood_before
-        self._positions, self._latest_proposals = {}, {}
-        self._fresh_starts.append(len(self._messages))
-
-    def _raise_limit(self, least: int) -> None:
-        self._least_limit, self._limit = least, max(self._limit, least)
-
-    def _reopen(self, *, by_hand: bool = False) -> None:
-        ended_after = len(self._messages) if self._ended_after is None else self._ended_after
-        self._earlier_endings.append(
-            Ending(state=self._state(), summary=self._summary(), round=self._round, messages=ended_after)
-        )
-        # A header can be edited at any time, so a Round below it may well be older than its `closed`.
-        closed_in_header = self._closed_by and self._closed_by.in_header and not self._status_repeats_marker()
-        if not (by_hand and closed_in_header):
-            self._closed_by = None
-        self.end = self._end_marker_line = self._ended_after = self._agreed = self._step = None
-        self._unconfirmed, self._have_argued = (), set()
-        self._start_afresh()
-        self._least_limit = max(self._least_limit, self._round + len(self._participants))
-
-    # How it stands
-
-    @property
-    def _is_over(self) -> bool:
-        return bool(self.end or self._closed_by)
-
-    def _status_repeats_marker(self) -> bool:
-        return self._closed_by is not None and self._closed_by.value.lower() in STATUSES_OF_END_MARKERS
-
-    def _state(self) -> State:
-        if self.end and self.end.kind == "agreed":
-            return "agreed"
-        if self._closed_by and not (self.end and self._status_repeats_marker()):
-            return "closed"
-        return "deadlocked" if self.end else "active"
-
-    def _summary(self) -> str | None:
-        if self.end and self.end.kind == "agreed" and self.end.value:
-            return self.end.value
-        return None
-
-    def _topic(self, is_unstarted: bool) -> str:
-        if not is_unstarted:
-            return self.header.topic or "(no topic)"
-        return self.header.topic if self.header.has_title else ""
-
-    def _deadlock_points(self) -> str | None:
-        last = max(self._last_spoke.values(), default=-1)
-        if last < (self._fresh_starts[-1] if self._fresh_starts else 0):
-            return None
-        return proposals.deadlock_points(self._messages[last])
-
-    def snapshot(self, file_end: FileEnd, known_names: frozenset[str], unfinished: tuple[Message, ...]) -> Snapshot:
-        state, now = self._state(), self._situation()
-        is_active = state == "active"
-        seats = {name: self._settings.seat(name) for name in now.positions}
-        ended_after = len(self._messages) if self._ended_after is None else self._ended_after
-        return Snapshot.model_construct(
-            kind=self.header.kind,
-            topic=self._topic(file_end.unstarted_bytes is not None),
-            state=state,
-            turn=(self.turn or NEXT) if is_active else None,
-            writing=steps.next_to_post(self._step, now) if is_active and self.header.kind == "discussion" else (),
-            round=self._round,
-            limit=self._limit,
-            words=self._settings.words,
-            text_words=limits.text_words(self._settings, self._document),
-            participants=tuple(now.positions),
-            dropped=tuple(self._dropped.values()),
-            seats={name: record for name, record in seats.items() if record},
-            summary=self._summary(),
-            agreed_text=self._agreed.text if self._agreed else None,
-            agreed_round=self._agreed.round if self._agreed else None,
-            unconfirmed=self._unconfirmed,
-            positions={name: proposal.title if proposal else None for name, proposal in now.positions.items()},
-            standing=proposals.standing(now.positions),
-            backing=self._backing,
-            fresh_starts=tuple(self._fresh_starts),
-            deadlock_points=self._deadlock_points(),
-            open_questions=tuple(self._open_questions),
-            earlier_endings=tuple(self._earlier_endings),
-            ended_after=None if is_active else ended_after,
-            document=self._document,
-            settings=self._settings,
-            started=self.header.started,
-            background=self.header.background,
-            messages=tuple(self._messages),
-            unfinished=unfinished,
-            warnings=tuple(self._warnings[key] for key in sorted(self._warnings)),
-            file_end=file_end._replace(marker_line=self._marker_line, end_marker_line=self._end_marker_line),
-            known_names=known_names,
-            proposals=self._proposals,
-            backed_by=dict(now.positions),
-            stood_before=self._stood_before,
-            note_indexes=tuple(self._note_indexes),
-            interrupted_turns=self._interrupted_turns,
-            last_spoke=self._last_spoke,
-            have_argued=frozenset(self._have_argued),
-            least_limit=self._least_limit,
-            step=self._step,
-        )
+def _after_drop(h: History, leaving: dict[str, str]) -> History:
+    step, limit = h.step, h.limit
+    talk = h.talk._replace(positions={key: held for key, held in h.talk.positions.items() if key not in leaving})
+    for key in leaving:
+        step = step and step.without(key)
+    if h.settings.format >= 2 and not h.is_over:
+        talk = talk.started_afresh()
+        drafting = len(step.writers) if step else 0
+        limit = limit.raised_to(limits.limit_after_drop(talk.round, len(h.roster.present), drafting))
+    if step and len(step.seen.messages) == len(talk.messages):  # nothing is hidden yet, so its writers see the drop
+        step = step._replace(seen=talk)
+    return h._replace(
+        roster=Roster(h.roster.present, {**h.roster.dropped, **leaving}), talk=talk, step=step, limit=limit
+    )

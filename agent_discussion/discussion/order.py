@@ -2,9 +2,8 @@
 
 from ..format import names
 from ..format.names import NEXT, fold, same
-from .history import STATUSES_OF_END_MARKERS
 from .snapshot import Snapshot
-from .steps import Situation
+from .state import STATUSES_OF_END_MARKERS
 
 MARKER_GRACE = 10.0
 """Seconds that a by-hand writer gets to add its marker."""
@@ -12,15 +11,9 @@ NEXT_GRACE = 30.0
 """Seconds for which NEXT is left to someone who has waited longer."""
 
 
-def situation(d: Snapshot, *joining: str) -> Situation:
-    newcomers = [name for name in joining if not names.find(name, d.participants)]
-    positions = d.backed_by | dict.fromkeys(newcomers)
-    return Situation(positions, d.last_spoke, len(d.messages), d.round, d.limit, d.settings)
-
-
 def by_waiting(d: Snapshot, *joining: str) -> list[str]:
     """The participants and anyone who is joining, the one who has waited longest first."""
-    return situation(d, *joining).by_waiting()
+    return d.history.by_waiting(*joining)
 
 
 def owes_intro(d: Snapshot, name: str) -> bool:
@@ -56,10 +49,10 @@ def awaits_marker(d: Snapshot) -> bool:
 def by_hand(d: Snapshot) -> list[str]:
     """Those who write without our lock."""
     called = [d.turn] if d.turn and d.turn != NEXT else []
-    return [name for name in situation(d, *called).positions if d.settings.seat(name) is None]
+    return [name for name in d.history.everyone(*called) if d.settings.seat(name) is None]
 
 
 def intros_ask_the_user(d: Snapshot) -> bool:
     """Whether all the Intros are in, they hold questions, and no Round or Note has come since."""
-    all_are_in = len(d.participants) >= 2 and not situation(d).owing_intro()
+    all_are_in = len(d.participants) >= 2 and not d.history.owing_intro()
     return bool(d.open_questions) and d.round == 0 and not d.over and all_are_in

@@ -1,20 +1,18 @@
 """From a file's bytes to a `Snapshot`. It is incremental, so that a late turn costs no more than an early one."""
 
-import contextlib
-import gc
-from collections.abc import Iterator
 from copy import copy
+from functools import reduce
 from typing import Self
 
 from ..errors import NotADiscussion
-from ..format.entries import Entry
+from ..format import names
+from ..format.entries import Counted, counted
 from ..format.header import ACTIVE
 from ..format.model import Discussion
 from ..format.reader import Reader
-from .history import History
+from . import history
 from .snapshot import FileEnd, Snapshot
-
-_PIECE_BYTES = 1 << 17  # a large file is read in pieces that stay in the processor's cache
+from .state import History
 
 
 def parse(data: bytes | str) -> Discussion:
@@ -32,56 +30,57 @@ class Parser:
     def __init__(self) -> None:
         self._reader = Reader()
         self._settled = History()
+        """As far as later bytes cannot change it, which is always to a marker."""
+        self._has_voided = False
         self._bytes_before_first_turn = b""
 
     def copy(self) -> Self:
         twin = copy(self)
-        twin._reader, twin._settled = self._reader.copy(), self._settled.copy()
+        twin._reader = self._reader.copy()
         return twin
 
     def feed(self, data: bytes) -> Snapshot:
-        with _collector_paused() if len(data) > _PIECE_BYTES else contextlib.nullcontext():
-            unsettled = self._settle(data)
-        history = self._settled.copy()
-        for entry in unsettled:
-            history.take(entry)
-        unfinished, cut_short = history.set_aside_unfinished()
+        reader = self._reader
+        settled, rest = map(counted, reader.feed(data))
+        self._settled = reduce(history.after, settled.entries, self._settled)
+        self._has_voided |= settled.has_voided
         self._bytes_before_first_turn = b"" if self._settled.turn else self._bytes_before_first_turn + data
-        has_started = history.turn or history.end or unfinished
-        unstarted_bytes = None if has_started else self._bytes_before_first_turn
-        if not history.is_discussion(unfinished) and not _may_become_a_header(unstarted_bytes):
+        h = reduce(history.after, rest.entries, self._settled)
+        end = h.closure.end
+        unstarted_bytes = None if h.turn or end or rest.unfinished else self._bytes_before_first_turn
+        if not self._is_discussion(h, rest) and not _may_become_a_header(unstarted_bytes):
             raise NotADiscussion(
                 "is not a discussion, so it is left as it is. Name another file with --file, "
                 f"or begin this one with the two lines `# Discussion: TOPIC` and `{ACTIVE}`."
             )
-        reader = self._reader
-        file_end = FileEnd(reader.lines, reader.gap, reader.has_open_fence, unstarted_bytes, cut_short)
-        return history.snapshot(file_end, reader.known_names, unfinished)
+        file_end = FileEnd(
+            lines=reader.lines,
+            gap=reader.gap,
+            has_open_fence=reader.has_open_fence,
+            unstarted_bytes=unstarted_bytes,
+            cut_short=_was_cut_short(h, rest),
+            marker_line=h.since_marker.line,
+            end_marker_line=end.last_line if end else None,
+        )
+        return Snapshot.of(h, file_end, reader.known_names, rest.unfinished)
 
-    def _settle(self, data: bytes) -> list[Entry]:
-        """Take in the entries that later bytes cannot change, and give the rest."""
-        start, size = 0, _PIECE_BYTES
-        while True:
-            settled, unsettled = self._reader.feed(data[start : start + size])
-            for entry in settled:
-                self._settled.take(entry)
-            start += size
-            if start >= len(data):
-                return unsettled
-            # What does not settle is read again with the next piece, so pieces then grow to keep the cost linear.
-            size = max(_PIECE_BYTES, 4 * self._reader.unsettled_length)
+    def _is_discussion(self, h: History, rest: Counted) -> bool:
+        if h.header.is_example:
+            return False
+        someone_spoke = bool(h.talk.last_spoke) or any(
+            message.kind in ("intro", "round") for message in rest.unfinished
+        )
+        someone_spoke |= self._has_voided or rest.has_voided  # or voiding its only message would leave no discussion
+        signs = [h.header.has_title, h.settings.status is not None, h.turn is not None, someone_spoke]
+        return sum(signs) >= 2 or (h.header.is_only_title and h.closure.end is None)
 
 
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading makes many objects and no cycles, so a third of a large file's time would go to vain collections."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+def _was_cut_short(h: History, rest: Counted) -> bool:
+    """Whether a crash of ours left the unfinished messages so."""
+    if not rest.unfinished:
+        return False
+    author = rest.unfinished[0].speaker
+    return rest.is_announced if names.same(author, names.USER) else h.settings.seat(author) is not None
 
 
 def _may_become_a_header(data: bytes | None) -> bool:

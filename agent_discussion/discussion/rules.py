@@ -9,9 +9,10 @@ from ..format.model import EXTERNAL, MAX_MESSAGE_BYTES, MAX_PARTICIPANTS, REOPEN
 from ..format.names import NEXT, USER, fold, same
 from ..format.settings import DEFAULT_ROUNDS, LATEST_FORMAT, MAX_ROUNDS, Settings
 from ..format.stance import is_model_seat, read_question, read_stance, split_last_line, wording
-from . import ending, limits, order, proposals, sight, steps, texts
+from . import ending, history, limits, order, sight, steps, texts
 from .ending import Tally
 from .snapshot import Snapshot
+from .state import History
 
 TOO_LONG = f"A message is limited to {MAX_MESSAGE_BYTES >> 10} KiB. Shorten it, or cite a file instead."
 _LINES_WATCHED = 25  # how far up the original skill's script looks for an end marker
@@ -44,7 +45,7 @@ def join(
     background: str | None = None,
 ) -> str:
     """Start the discussion, or record whatever it lacks of these seats and settings."""
-    everyone = list(order.situation(d, *seats).positions)
+    everyone = d.history.everyone(*seats)
     _check_size(everyone)
     wanted = (settings or Settings()).merged(Settings(seats=dict(seats)))
     _check_options(d, wanted, document)
@@ -59,7 +60,7 @@ def join(
     if d.over:
         return ""
     newcomers = everyone[len(d.participants) :]
-    limit = max(rounds, d.least_limit) if rounds and rounds > d.round else d.limit
+    limit = max(rounds, d.history.limit.least) if rounds and rounds > d.round else d.limit
     text = record(d, wanted) + _limit_setting(d, limit, room_for=len(everyone) if newcomers else None)
     text += _late_document(d, document)
     if background and tidy(background) != d.background and not _has_note(d, background):
@@ -216,7 +217,7 @@ def close(d: Snapshot, name: str, last_word: str = "") -> str:
     if not (ending.is_due(d) and order.has_turn(d, name)):
         raise Refused("The discussion has moved on.")
     remark = writer.message(name, "Closing", escaped(d, name, last_word)) if last_word.strip() else ""
-    return remark + _ending(d, name, Tally.of(d))
+    return remark + _ending(d, name, d.history)
 
 
 def repeats(d: Snapshot, name: str, text: str, seen: int | None, proposed_text: str | None = None) -> bool:
@@ -241,7 +242,7 @@ def _require_turn(d: Snapshot, name: str, seen: int | None) -> None:
         raise Refused(f"It is {whose}.")
     if seen is None:  # a Note that came during this very turn may have come after the writer last looked
         latest = d.last_spoke.get(fold(name), -1)
-        turns = d.interrupted_turns.items()
+        turns = d.history.talk.notes.items()
         missed = [index for index, turn in turns if index > latest and (turn == NEXT or same(turn, name))]
     else:
         missed = [index for index in d.note_indexes if index >= seen]
@@ -260,24 +261,23 @@ def _last_round_seen(d: Snapshot, name: str, seen: int | None, accepted: int | N
 
 
 def _intro(d: Snapshot, name: str, text: str) -> str:
-    now = order.situation(d, name)
-    is_newcomer = name not in d.participants
-    limit = max(d.limit, limits.fair_limit(d.round, len(now.positions))) if is_newcomer else d.limit
-    after = now._replace(last_spoke=d.last_spoke | {fold(name): now.messages}, messages=now.messages + 1, limit=limit)
+    h = history.after(d.history, Message(speaker=name, kind="intro", round=None, label="Intro", text=text))
+    if name not in d.participants:
+        h = h._replace(limit=h.limit.raised_to(limits.fair_limit(d.round, len(h.roster.present))))
     upgrade = _format_setting(d) if read_question(text) else ""
     written = upgrade + writer.message(name, "Intro", escaped(d, name, text))
-    return written + _limit_setting(d, limit) + _hand_over(d.step, after, name)
+    return written + _limit_setting(d, h.limit.rounds) + _hand_over(h, name)
 
 
 def _round(d: Snapshot, message: Message, allow_stance: bool) -> str:
-    proposal = proposals.put_forward(message, d.proposals, d.backing, d.settings.options)
-    _check_stance(d, message, proposal)
+    h = history.after(d.history, message)
+    _check_stance(d, message, h.talk.latest[fold(message.speaker)])
     upgrade = _format_setting(d) if _needs_format_2(message) else ""
     tags = bool(upgrade) or d.settings.format >= 2
     body = _round_as_written(d, message.speaker, message.label, message.text, message.proposed_text, tags, allow_stance)
     facts = {"revises": message.revises, "saw": message.saw}
     own_settings = "".join(writer.setting(key, number) for key, number in facts.items() if number is not None)
-    return upgrade + body + own_settings + _marker_after_round(d, message, proposal)
+    return upgrade + body + own_settings + (_ending(d, message.speaker, h) or _hand_over(h, message.speaker))
 
 
 def _needs_format_2(message: Message) -> bool:
@@ -285,16 +285,6 @@ def _needs_format_2(message: Message) -> bool:
         return True
     # In format 1, a seat's line such as `Proposal: Nothing — keep it.` is taken for a placeholder.
     return message.stance is not None and read_stance(split_last_line(message.text)[1]) is None
-
-
-def _marker_after_round(d: Snapshot, message: Message, proposal: Proposal | None) -> str:
-    """The ending, if this Round brings one, or else the hand-over."""
-    name, position = message.speaker, proposal if proposals.binds_its_author(message, d.settings.options) else None
-    positions = d.backed_by | {name: position}
-    tally = Tally(d.round + 1, d.limit, positions, proposals.deadlock_points(message), d.have_argued | {fold(name)})
-    last_spoke = d.last_spoke | {fold(name): len(d.messages)}
-    after = steps.Situation(positions, last_spoke, len(d.messages) + 1, d.round + 1, d.limit, d.settings)
-    return _ending(d, name, tally) or _hand_over(steps.after_round(d.step, name), after, name)
 
 
 def _check_stance(d: Snapshot, message: Message, proposal: Proposal | None) -> None:
@@ -325,12 +315,13 @@ def _round_as_written(
     return writer.message_with_text(name, label, above, body, below)
 
 
-def _hand_over(step: steps.Step | None, now: steps.Situation, speaker: str) -> str:
-    coming = [*steps.next_to_post(steps.in_force(step, now), now), *now.by_waiting()]
+def _hand_over(h: History, speaker: str) -> str:
+    coming = [*steps.next_to_post(h, steps.in_force(h)), *h.by_waiting()]
     return writer.turn(next((name for name in coming if not same(name, speaker)), NEXT))
 
 
-def _ending(d: Snapshot, name: str, tally: Tally) -> str:
+def _ending(d: Snapshot, name: str, h: History) -> str:
+    tally = Tally.of(h)
     agreed = tally.agreed()
     if agreed:
         return ending.agreement(agreed)

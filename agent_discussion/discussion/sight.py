@@ -1,13 +1,15 @@
 """What a writer is shown of the discussion."""
 
 import zlib
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from ..format import names
+from ..format.model import Message
 from ..format.stance import is_model_seat
-from . import order, proposals
+from . import order
+from .log import Log
 from .snapshot import Snapshot
-from .steps import Step
+from .state import Step, Talk
 
 
 def writes_opening(d: Snapshot, name: str) -> bool:
@@ -17,7 +19,7 @@ def writes_opening(d: Snapshot, name: str) -> bool:
 def messages_seen(d: Snapshot, name: str) -> int:
     """How far down the file `name` may look while it writes its next Round."""
     step = _step_that_limits(d, name)
-    return step.messages_seen if step else len(d.messages)
+    return len(step.seen.messages) if step else len(d.messages)
 
 
 def seen_by(d: Snapshot, name: str) -> Snapshot:
@@ -25,11 +27,11 @@ def seen_by(d: Snapshot, name: str) -> Snapshot:
     if d.over or d.settings.seat(name) == "human":
         return d
     if order.owes_intro(d, name):
-        return _from_the_user_alone(d)
+        return _knowing_only(_from_the_user_alone(d), d)
     step = _step_that_limits(d, name)
-    if step is None or step.messages_seen == len(d.messages):
+    if step is None or len(step.seen.messages) == len(d.messages):
         return d
-    return _as_it_was_at(step, d)
+    return _knowing_only(step.seen, d)
 
 
 def _step_that_limits(d: Snapshot, name: str) -> Step | None:
@@ -40,50 +42,23 @@ def _step_that_limits(d: Snapshot, name: str) -> Step | None:
     return step if step.is_opening or is_model_seat(record) else None
 
 
-def _from_the_user_alone(d: Snapshot) -> Snapshot:
-    documents = [message for message in d.messages if message.kind == "document"] if d.document else []
-    notes = [d.messages[index] for index in d.note_indexes]
-    blank = _as_it_was_at(Step((), 0, 0, dict.fromkeys(d.participants)), d)
-    note_indexes = tuple(range(len(documents), len(documents) + len(notes)))
-    return _changed(blank, messages=(*documents, *notes), note_indexes=note_indexes, stood_before=())
+def _from_the_user_alone(d: Snapshot) -> Talk:
+    messages: Log[int, Message] = Log()
+    notes: Log[int, str | None] = Log()
+    for message in d.messages:
+        if message.kind == "document" and d.document:
+            messages = messages.appended(message)
+    for index in d.note_indexes:
+        notes, messages = notes.with_item(len(messages), None), messages.appended(d.messages[index])
+    return Talk(messages=messages, notes=notes)
 
 
-def _as_it_was_at(step: Step, d: Snapshot) -> Snapshot:
-    unseen = d.messages[step.messages_seen :]
-    unseen_labels = {(message.speaker, message.label) for message in unseen}
-    positions = {name: step.positions_seen.get(name) for name in d.participants}
-    return _changed(
-        d,
-        messages=d.messages[: step.messages_seen],
-        round=step.round_seen,
-        backed_by=positions,
-        positions={name: proposal.title if proposal else None for name, proposal in positions.items()},
-        standing=proposals.standing(positions),
-        backing={number: proposal for number, proposal in d.backing.items() if number <= step.round_seen},
-        proposals={key: proposal for key, proposal in d.proposals.items() if proposal.round <= step.round_seen},
-        stood_before=tuple(proposal for proposal in d.stood_before if proposal.round <= step.round_seen),
-        last_spoke=_last_spoke_before(d, step.messages_seen),
-        fresh_starts=tuple(index for index in d.fresh_starts if index <= step.messages_seen),
-        open_questions=tuple(asked for asked in d.open_questions if (asked.speaker, asked.label) not in unseen_labels),
-        deadlock_points=None,
-        unfinished=(),
-    )
-
-
-def _last_spoke_before(d: Snapshot, count: int) -> dict[str, int]:
-    found = {key: index for key, index in d.last_spoke.items() if index < count}
-    for index in range(count - 1, -1, -1):
-        if len(found) == len(d.last_spoke):
-            break
-        if d.messages[index].kind in ("intro", "round"):
-            found.setdefault(names.fold(d.messages[index].speaker), index)
-    return found
-
-
-def _changed(d: Snapshot, **changes: Any) -> Snapshot:
-    # `model_copy` would carry over the cached `plain`, which holds what is to be hidden.
-    fields = {name: value for name, value in vars(d).items() if name != "plain"}
-    return Snapshot.model_construct(**(fields | changes))
+def _knowing_only(talk: Talk, d: Snapshot) -> Snapshot:
+    """`d` with less of the talk. Its settings, its document and who is to write are no secret."""
+    if d.document and 0 not in talk.backing:
+        talk = talk.with_backing(0, d.backing[0])
+    seen = Snapshot.of(d.history._replace(talk=talk), d.file_end, d.known_names, unfinished=())
+    return seen.model_copy(update={"writing": d.writing})
 
 
 class Basis(NamedTuple):

@@ -1,11 +1,16 @@
 """A discussion together with the workings that the rules and the store need. It never leaves the package."""
 
+from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from ..format.model import Discussion, Proposal
+from pydantic import GetPydanticSchema
+
+from ..format.model import Discussion, Message, Proposal
+from ..format.names import NEXT
+from . import limits, proposals, steps
 from .proposals import ProposalKey
-from .steps import Step
+from .state import History, Step
 
 
 class FileEnd(NamedTuple):
@@ -20,33 +25,86 @@ class FileEnd(NamedTuple):
     """The whole file, until it has a marker or a message."""
     cut_short: bool
     """Whether the first unfinished message was one of our appends, so that no marker will ever follow it."""
-    marker_line: int = 0
+    marker_line: int
     """The line of the last marker of any kind."""
-    end_marker_line: int | None = None
+    end_marker_line: int | None
     """The line of the last end marker, while one is in force."""
 
 
 class Snapshot(Discussion):
-    """Names are folded (see `names.fold`) wherever they are keys here."""
+    """The properties are parts of `history`, and `state.py` says what each holds."""
 
+    history: Annotated[History, GetPydanticSchema(lambda _, schema_of: schema_of(Any))]  # it is never validated
     file_end: FileEnd
     known_names: frozenset[str]
-    """The names that can head a remark."""
-    proposals: dict[ProposalKey, Proposal]
-    backed_by: dict[str, Proposal | None]
-    """Each participant's position."""
-    stood_before: tuple[Proposal, ...]
-    """The proposals on the table when the positions were last cleared."""
-    note_indexes: tuple[int, ...]
-    interrupted_turns: dict[int, str]
-    """Whose turn each Note came in, by its index."""
-    last_spoke: dict[str, int]
-    """The index of each name's latest Intro or Round."""
-    have_argued: frozenset[str]
-    """Who has had a Round since the start or the last reopening."""
-    least_limit: int
-    """The lowest limit that leaves agreement possible after the last join, drop, Note or reopening."""
-    step: Step | None
+    """The names that can head a remark, folded."""
+
+    @classmethod
+    def of(
+        cls, h: History, file_end: FileEnd, known_names: frozenset[str], unfinished: tuple[Message, ...]
+    ) -> "Snapshot":
+        talk, end, positions = h.talk, h.closure.end, h.positions
+        agreed = end.agreed if end else None
+        return cls.model_construct(
+            kind=h.header.kind,
+            topic=_topic(h, is_unstarted=file_end.unstarted_bytes is not None),
+            state=h.closure.state,
+            turn=None if h.is_over else h.turn or NEXT,
+            writing=() if h.is_over or h.header.kind == "roundtable" else steps.next_to_post(h, h.step),
+            round=talk.round,
+            limit=h.limit.rounds,
+            words=h.settings.words,
+            text_words=limits.text_words(h.settings, h.document),
+            participants=tuple(positions),
+            dropped=tuple(h.roster.dropped.values()),
+            seats={name: record for name in positions if (record := h.settings.seat(name))},
+            summary=h.closure.summary,
+            agreed_text=agreed.text if agreed else None,
+            agreed_round=agreed.round if agreed else None,
+            unconfirmed=end.unconfirmed if end else (),
+            positions={name: proposal.title if proposal else None for name, proposal in positions.items()},
+            standing=proposals.standing(positions),
+            backing=talk.backing.as_dict(),
+            fresh_starts=talk.fresh_starts.as_tuple(),
+            deadlock_points=talk.deadlock_points(),
+            open_questions=talk.open_questions.as_tuple(),
+            earlier_endings=h.closure.earlier.as_tuple(),
+            ended_after=h.ended_after if h.is_over else None,
+            document=h.document,
+            settings=h.settings,
+            started=h.header.started,
+            background=h.header.background,
+            messages=talk.messages.as_tuple(),
+            unfinished=unfinished,
+            warnings=tuple(warning for _, warning in sorted(h.warnings.as_dict().items())),
+            history=h,
+            file_end=file_end,
+            known_names=known_names,
+        )
+
+    @property
+    def proposals(self) -> Mapping[ProposalKey, Proposal]:
+        return self.history.talk.proposals
+
+    @property
+    def backed_by(self) -> dict[str, Proposal | None]:
+        return self.history.positions
+
+    @property
+    def stood_before(self) -> tuple[Proposal, ...]:
+        return self.history.talk.stood_before
+
+    @property
+    def note_indexes(self) -> tuple[int, ...]:
+        return tuple(self.history.talk.notes)
+
+    @property
+    def last_spoke(self) -> Mapping[str, int]:
+        return self.history.talk.last_spoke
+
+    @property
+    def step(self) -> Step | None:
+        return self.history.step
 
     @property
     def is_unstarted(self) -> bool:
@@ -60,3 +118,9 @@ class Snapshot(Discussion):
 
 
 _PLAIN_FIELDS = tuple(Discussion.model_fields)
+
+
+def _topic(h: History, *, is_unstarted: bool) -> str:
+    if not is_unstarted:
+        return h.header.topic or "(no topic)"
+    return h.header.topic if h.header.has_title else ""

@@ -27,10 +27,6 @@ class Reader:
         self.gap = ""
         self.has_open_fence = False
 
-    @property
-    def unsettled_length(self) -> int:
-        return len(self._tail)
-
     def copy(self) -> "Reader":
         twin = Reader()
         twin._decoder.setstate(self._decoder.getstate())
