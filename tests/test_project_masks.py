@@ -2,12 +2,15 @@
 
 import base64
 import json
+import random
+import string
 import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent_discussion.errors import InputError
 from agent_discussion.project import tools
 from agent_discussion.project.gate import Gate
 from agent_discussion.project.masks import Masks
@@ -61,7 +64,7 @@ def test_a_private_key_is_masked_however_it_is_stored_and_lines_keep_their_numbe
         "jdbc:postgresql://db/orders?user=app&password={}&ssl=true",
     ],
 )
-@pytest.mark.parametrize("password", ["hunter2", "p@ss:w#rd!", "123456", "Grüße"])
+@pytest.mark.parametrize("password", ["hunter2", "p@ss:w#rd!", "837261", "Grüße!9"])
 def test_only_the_password_of_a_url_is_masked(text, password):
     assert Masks().apply(text.format(password)) == text.format("[redacted]")
 
@@ -76,10 +79,70 @@ def test_only_the_password_of_a_url_is_masked(text, password):
         'if text.startswith("-----BEGIN PRIVATE KEY-----") and text.endswith("-----END PRIVATE KEY-----"):',
         PRIVATE_KEY.replace("PRIVATE KEY", "CERTIFICATE"),
         "Commit 819158d0b0dc41b5dce02369180e60945f1c819158 sets npm_config_registry and hf_hub_download.",
+        "postgres://%v:%v@%v/db postgres://app:$dbPassword@db amqp://guest:guest@localhost",
+        "mysql://app:$PGPASSWORD@db.acme.io mysql://app:#{pw}@db.acme.io mysql://app:your_password@db.acme.io",
+        "mysql://shop_dev:shop_dev@db.acme.io mysql://app:secret123@db https://ann:s3cr3t@example.com",
+        "curl x?user=a&password=$(cat pw.txt) x?password=%s x?password=1234 x?password=${env.PW}",
+        ".sk-circleFadeDelayAnimation sk-ant-your-key-goes-here-please sk-proj-YOUR_OPENAI_API_KEY_HERE",
+        "AKIAIOSFODNN7EXAMPLE ghp_" + "x" * 36 + " sk-1234567890abcdefghijklmnop https://" + "0" * 32 + "@sentry.io/1",
     ],
 )
 def test_what_only_resembles_a_secret_is_left_alone(text):
-    assert Masks().apply(text) == text
+    assert Masks().apply(text) == Masks().apply_known(text) == text
+
+
+@pytest.mark.parametrize(
+    ("form", "letters", "length"),
+    [
+        ("ghp_{}", string.ascii_letters + string.digits, 36),
+        ("sk_live_{}", string.ascii_letters + string.digits, 24),
+        ("AIza{}", string.ascii_letters + string.digits + "-_", 35),
+        ("hf_{}", string.ascii_letters, 34),
+        ("AKIA{}", string.ascii_uppercase + "234567", 16),
+        ("sk-{}", "0123456789abcdef", 32),
+        ("https://{}@o1.ingest.sentry.io/2", "0123456789abcdef", 32),
+        ("postgres://app:{}@localhost", string.ascii_letters + string.digits, 32),
+    ],
+)
+def test_no_generated_key_passes_for_a_likeness_even_in_a_reply(form, letters, length):
+    generator = random.Random(1)
+    keys = ["".join(generator.choices(letters, k=length)) for _ in range(500)]
+    assert [key for key in keys if key in Masks().apply_known(form.format(key))] == []
+
+
+def test_a_seats_example_is_kept_while_a_value_that_we_know_is_masked():
+    masked = Masks(["hunter2!x9"]).apply_known("mysql://app:s3cr3t!@db.acme.io, mysql://app:hunter2!x9@db")
+    assert masked == "mysql://app:s3cr3t!@db.acme.io, mysql://app:[redacted]@db"
+
+
+def test_a_password_of_plain_words_does_not_garble_longer_names(tmp_path):
+    put(tmp_path, {".env": "POSTGRES_PASSWORD=myapp_dev\nOTHER_PASSWORD=hunter2!x9\n"})
+    masks, names = Masks.of(tmp_path), "myapp_development test_myapp_dev myapp_dev_2"
+    assert masks.apply(names) == names
+    assert (
+        masks.apply(r"myapp_dev, -pmyapp_dev \nmyapp_dev ahunter2!x9b")
+        == r"[redacted], -p[redacted] \n[redacted] a[redacted]b"
+    )
+
+
+def test_a_password_that_is_also_the_databases_name_does_not_hide_that_name(tmp_path):
+    put(tmp_path, {".env": "POSTGRES_DB=myapp_dev\nPOSTGRES_PASSWORD=myapp_dev\n"})
+    assert Masks.of(tmp_path).apply("database: myapp_dev") == "database: myapp_dev"
+
+
+def test_a_document_may_hold_dummies_and_its_real_secrets_are_listed_together(tmp_path):
+    dummies = "postgres://postgres:postgres@localhost\nAKIAIOSFODNN7EXAMPLE\nsk-ant-your-key-goes-here-please"
+    put(tmp_path, {"plan.md": dummies, "leaky.md": f"{TOKENS[0]}\n{dummies}\n{TOKENS[1]} {TOKENS[2]}\n"})
+    assert Run(tmp_path, document="plan.md").access.document.text == dummies
+    with pytest.raises(InputError, match="on line 1, line 5, and"):
+        Run(tmp_path, document="leaky.md")
+
+
+def test_an_env_file_deep_in_a_large_project_counts(tmp_path):
+    put(tmp_path, {".git/HEAD": "", "services/api/.env": "DB_PW=hunter2!x9"})
+    for number in range(1_100):
+        (tmp_path / f"package{number}").mkdir()
+    assert Masks.of(tmp_path).apply("hunter2!x9") == "[redacted]"
 
 
 @pytest.mark.parametrize(
@@ -87,6 +150,7 @@ def test_what_only_resembles_a_secret_is_left_alone(text):
     [
         ("DB_PASSWORD", "hunter2!x9", True),
         ("MYSQL_PWD", "open_sesame", True),
+        ("DB_PW", "hunter2!x9", True),
         ("PGPASSWORD", "hunter2!x9", True),
         ("SECRET_KEY_BASE", "0123456789abcdef", True),
         ("SIGNING_KEY_2", "0123456789abcdef", True),
@@ -156,15 +220,16 @@ def test_a_tool_server_masks_our_variables_without_having_them_or_being_told_the
     assert Project(Gate.from_json(sent)).call("read_file", {"path": "a.py"}) == "1: [redacted] hunter3!x9"
 
 
-SECRET_TEXTS = [*TOKENS, *KEYS.values(), "a://u:p@ss@h", "?password=abcd", "aws_secret_access_key = " + RANDOM + "abcd"]
+SECRET_TEXTS = [*TOKENS, *KEYS.values(), f"a://u:p@{RANDOM}@h", f"?password={RANDOM}", f"https://{RANDOM}@h"]
+SECRET_TEXTS += [f"aws_secret_access_key = {RANDOM}abcd", "myapp_dev", "myapp_development"]
 
 
 @given(st.lists(st.sampled_from([*SECRET_TEXTS, "open sesame 1", "open", "so"]), max_size=3), st.data())
 def test_a_stream_shows_no_part_of_a_secret_wherever_it_is_cut(parts, data):
-    masks, text = Masks(["open sesame 1"]), " and ".join(parts)
+    masks, text = Masks(["open sesame 1", "myapp_dev"]), " and ".join(parts)
     stream, size = masks.stream(), data.draw(st.integers(1, 40))
     shown = "".join(stream.add(text[start : start + size]) for start in range(0, len(text), size)) + stream.finish()
-    assert shown == masks.apply(text)
+    assert shown == masks.apply_known(text)
 
 
 def test_ordinary_words_are_streamed_at_once():

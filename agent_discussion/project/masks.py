@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from . import secret_forms
+from .randomness import is_random
 from .secret_forms import Span
 from .secret_variables import secret_values
 
@@ -78,18 +79,18 @@ class Masks:
 
     def waiting_length(self, text: str) -> int:
         """How many characters at the end of a text that is still arriving, and is not masked yet, must wait."""
-        safe = secret_forms.unfinished_from(text)
+        safe, mask = secret_forms.unfinished_from(text), self.apply_known
         for value in self._values:
             for start in _occurrences(value[0], text, max(0, len(text) - len(value))):
                 if value.startswith(text[start:]):
                     safe = min(safe, start)
-        if 0 < safe < len(text) and self.apply(text[:safe]) + self.apply(text[safe:]) != self.apply(text):
+        if 0 < safe < len(text) and mask(text[:safe]) + mask(text[safe:]) != mask(text):
             return len(text)  # the cut would part a secret from what makes it one
         return len(text) - safe
 
 
 class MaskedStream:
-    """Masks a text that arrives in pieces, without ever showing half of a secret."""
+    """Masks what a seat writes as it arrives, without ever showing half of a secret."""
 
     def __init__(self, masks: Masks) -> None:
         self._masks = masks
@@ -100,19 +101,19 @@ class MaskedStream:
         text = self._waiting + piece
         safe = len(text) - self._masks.waiting_length(text)
         self._waiting = text[safe:]
-        return self._masks.apply(text[:safe])
+        return self._masks.apply_known(text[:safe])
 
     def finish(self) -> str:
         """The rest, once no more will come."""
         rest, self._waiting = self._waiting, ""
-        return self._masks.apply(rest)
+        return self._masks.apply_known(rest)
 
 
 def _is_part_of_name(text: str, start: int, end: int) -> bool:
     """As the password `myapp_dev` is of `myapp_development`."""
     value = text[start:end]
     is_inside = _INSIDE_WORD.match(text, start) or _INSIDE_WORD.match(text, end)
-    return bool(is_inside and _WORDS.fullmatch(value)) and not secret_forms.is_random(value)
+    return bool(is_inside and _WORDS.fullmatch(value)) and not is_random(value)
 
 
 def _joined(spans: list[Span]) -> list[Span]:

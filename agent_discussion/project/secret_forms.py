@@ -6,7 +6,9 @@ Code and manuals are full of likenesses, such as `sk-your-key-here`. Unlike thos
 import binascii
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from urllib.parse import unquote
+
+from .randomness import is_plain, is_random
 
 Span = tuple[int, int]
 
@@ -41,7 +43,9 @@ _URL_PASSWORD = re.compile(
     re.VERBOSE,
 )
 # jdbc:postgresql://db/orders?user=app&password=hunter2 gives hunter2.
-_PASSWORD_PARAMETER = re.compile(r"""[?&;][Pp]assword=(?P<secret>[^\s&;"'<>`]{4,500})""")
+_PASSWORD_PARAMETER = re.compile(r"""[?&;][Pp]assword=(?P<secret>[^\s&;"'<>`\\]{4,500})""")
+# https://0123456789abcdef0123456789abcdef@o1.ingest.sentry.io/2, where the key stands for the user.
+_URL_KEY = re.compile(r"://(?P<secret>[A-Za-z0-9]{32,200}+)(?=@|:\w*@)")
 # AWS's secret key has no form of its own, so it is known by its label.
 _AWS_SECRET = re.compile(
     r"""
@@ -50,17 +54,19 @@ _AWS_SECRET = re.compile(
     """,
     re.VERBOSE,
 )
-# Where a program or a reader is to fill something in: ${password}, $(cat, {0}, [redacted], %v and $1.
-_SLOT = re.compile(r"[$#%]?(?:\{.*\}|\(.*\)|\[.*\])|\$[({].*|%[a-z](?![0-9A-Fa-f])|\$[0-9]\Z")
-_NAME = re.compile(r"[A-Za-z_.…*$%:-]*|\$[A-Za-z_]\w*")
-# The hosts that RFC 2606 and 6761 keep for examples and for one's own machine.
-_NO_REAL_HOST = re.compile(
-    r"@(?:[\w.-]+\.)?(?:example(?:\.com|\.org|\.net)?|test|invalid|localhost|127\.0\.0\.1)(?![\w.-]*\w)"
+# Where a program is to fill something in: ${password}, $(cat, {0}, [redacted], %v and $PW.
+_SLOT = re.compile(r"[$#%]?(?:\{.*\}|\(.*\)|\[.*\])|\$[({].*|%[a-z](?![0-9A-Fa-f])|\A\$[A-Z0-9_]+\Z")
+_STAND_IN = re.compile(
+    r"""
+      \$[a-z_]\w* | %\w+% | [*x.…]*     # a variable, or what hides a password
+    | [a-z]{1,15} | .{1,5}            # one word, or next to nothing
+    | [a-z_-]* pass [a-z_-]*            # your_password
+    """,
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
-
-_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
-_WORD = re.compile(r"(?=.{3,15}\Z)[^aeiouy]{0,3}(?:[aeiouy]{1,3}[^aeiouy]{0,4})+", re.IGNORECASE)
-_FEWEST_RANDOM = 6
+_HOST = re.compile(r"@([\w.-]*\w)")
+# What RFC 6761 keeps for examples, and one's own machine.
+_NO_REAL_HOST = re.compile(r"(?:.+\.)?(?:example(?:\.com|\.org|\.net)?|test|invalid|localhost)|127\.0\.0\.1")
 
 _KEY_HEADER = re.compile(r"BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-Lines: [0-9]+")
 _LONGEST_KEY = 20_000
@@ -105,9 +111,10 @@ def spans(text: str) -> Iterator[Span]:
 def sure_spans(text: str) -> Iterator[Span]:
     """Only those that nobody would make up for an example."""
     yield from _tokens(text)
-    yield from (match.span("secret") for match in _passwords(text) if is_random(_SLOT.sub("", match["secret"])))
-    if "ccess" in text or "CCESS" in text:
-        yield from (match.span("secret") for match in _AWS_SECRET.finditer(text) if is_random(match["secret"]))
+    yield from (match.span("secret") for match in _passwords(text) if is_random(_literal(match)))
+    for signs, form in ((("ccess", "CCESS"), _AWS_SECRET), (("://",), _URL_KEY)):
+        if any(sign in text for sign in signs):
+            yield from (match.span("secret") for match in form.finditer(text) if _is_no_example(match["secret"]))
     if "PRIVATE KEY" in text or "Private-Lines" in text:
         yield from _private_keys(text)
     for block in _ENCODED_BLOCK.finditer(text):
@@ -115,21 +122,9 @@ def sure_spans(text: str) -> Iterator[Span]:
             yield block.span()
 
 
-def is_random(text: str) -> bool:
-    """Whether enough is left of it without its words, and without runs such as xxxx and 1234."""
-    if "EXAMPLE" in text:  # which is how AWS marks the keys in its manuals
-        return False
-    pieces = [piece for part in re.split("[-_]", text) if len(part) > 5 for piece in _PIECE.findall(part)]
-    return sum(_surprises(piece) for piece in pieces if not _WORD.fullmatch(piece)) >= _FEWEST_RANDOM
-
-
-def _surprises(piece: str) -> int:
-    return 1 + sum(ord(after) - ord(before) not in (0, 1) for before, after in pairwise(piece))
-
-
 def passwords_in(text: str) -> list[str]:
     """Those in the URLs of `text`."""
-    return [match["secret"] for match in _passwords(text) if not _SLOT.search(match["secret"])]
+    return [match["secret"] for match in _passwords(text) if not _SLOT.fullmatch(match["secret"])]
 
 
 def _tokens(text: str) -> Iterator[Span]:
@@ -140,8 +135,13 @@ def _tokens(text: str) -> Iterator[Span]:
         rest = re.compile(_REST_OF_TOKEN[start[0]], re.ASCII).match(text, start.end())
         if rest:
             searched_to = rest.end()
-            if is_random(rest[0]):
+            if _is_no_example(rest[0]):
                 yield start.start(), rest.end()
+
+
+def _is_no_example(key: str) -> bool:
+    """For what has a key's form, so that a little randomness is enough. AWS marks the keys in its manuals."""
+    return is_random(key, surprises=4) and "EXAMPLE" not in key
 
 
 def _starts_word(text: str, index: int) -> bool:
@@ -157,10 +157,18 @@ def _passwords(text: str) -> Iterator[re.Match[str]]:
             yield from form.finditer(text)
 
 
+def _literal(password: re.Match[str]) -> str:
+    return unquote(_SLOT.sub("", password["secret"]))
+
+
 def _may_be_real(password: re.Match[str]) -> bool:
-    """People choose passwords that are not random, but seldom a bare word or their user's name."""
-    is_name = _NAME.fullmatch(_SLOT.sub("", password["secret"])) or f"/{password['secret']}:" in password[0]
-    return not is_name and not _NO_REAL_HOST.match(password.string, password.end("secret"))
+    """People also choose passwords that are not random. Plain words count only before a full address."""
+    after = _HOST.match(password.string, password.end("secret"))
+    host, literal = after[1] if after else "", _literal(password)
+    is_users_name = password[0].startswith(f"://{password['secret']}:")
+    if is_users_name or _STAND_IN.fullmatch(literal) or _NO_REAL_HOST.fullmatch(host):
+        return False
+    return "." in host or not is_plain(literal)
 
 
 def _private_keys(text: str) -> Iterator[Span]:

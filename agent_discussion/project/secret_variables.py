@@ -11,7 +11,8 @@ from pathlib import Path
 
 from . import sidecar_folder
 from .decoding import NotText, text_of
-from .repository import project_root
+from .randomness import is_plain
+from .repository import is_repository, project_root
 from .secret_forms import passwords_in
 
 # DB_PASSWORD, PGPASSWORD, OPENAI_API_KEY_2 and SECRET_KEY_BASE, but not TOKEN_ISSUER, MONKEY or PWD.
@@ -29,6 +30,8 @@ _SECRET_NAME = re.compile(
 # API_KEY_STAGING does not end as a secret, so its value has to look like one.
 _SECRET_WORD = re.compile(r"(?:API_?KEY|TOKEN|SECRET|PASSWORD)_", re.IGNORECASE)
 _RANDOM = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w+=-]*?[A-Za-z0-9]{20}[\w+/=-]*", re.ASCII)
+# A password that is also the user's or the database's name stands all over the project, and is no secret.
+_NAME_OF_ACCOUNT = re.compile(r"_(?:USER|USERNAME|DB|DATABASE|NAME)\Z", re.IGNORECASE)
 _WORDS = re.compile(r"[A-Za-z_.:-]+")
 # ~/.ssh/deploy, certs/server.key, ${OTHER_VARIABLE} and <your key> point at a secret, and are none.
 _POINTER = re.compile(r"~/\S+|[\w./-]*/[\w-]+\.[a-z0-9]{2,4}|\$\{\w+\}|\$[A-Z_]+|<.*>")
@@ -37,8 +40,9 @@ _SHORTEST_WORDS = 16
 
 _TEMPLATE_ENDINGS = (".example", ".sample", ".template", ".dist")
 _LARGEST_FILE = 1 << 20
-_MOST_ENTRIES = 10_000
-_RESCAN_SECONDS = 5
+_MOST_ENTRIES = 500_000
+_MOST_ENTRIES_WITHOUT_GIT = 10_000  # such a folder may be the user's home, or a whole disk
+_RESCAN_SECONDS = 30
 
 
 def secret_values(folder: Path) -> frozenset[str]:
@@ -57,12 +61,13 @@ def secret_values(folder: Path) -> frozenset[str]:
 @lru_cache(maxsize=8)
 def _among(variables: tuple[tuple[str, str], ...]) -> frozenset[str]:
     values = set()
+    names = {value for name, value in variables if _NAME_OF_ACCOUNT.search(name) and is_plain(value)}
     for name, value in variables:
         value = value.strip()
         if _is_secret(name, value):
             values.add(value)
         values.update(password for password in passwords_in(value) if _is_secret("PASSWORD", password))
-    return frozenset(values)
+    return frozenset(values - names)
 
 
 def _is_secret(name: str, value: str) -> bool:
@@ -111,7 +116,8 @@ def _env_files_below(top: Path, period: int) -> frozenset[str]:
     """Such as apps/web/.env. The walk is bounded, shallow folders first. `period` is only there to expire the cache."""
     found: set[str] = set()
     waiting = deque([str(top)])
-    entries_left = _MOST_ENTRIES
+    is_project = is_repository(top) and top != Path(os.path.expanduser("~"))
+    entries_left = _MOST_ENTRIES if is_project else _MOST_ENTRIES_WITHOUT_GIT
     while waiting and entries_left > 0:
         entries = _entries(waiting.popleft())
         entries_left -= len(entries) + 10  # opening a folder costs about as much as ten entries
