@@ -6,6 +6,7 @@ import re
 import pytest
 
 from agent_discussion import Discussion, DiscussionFile, InputError, Roundtable, parse, read, run
+from agent_discussion.discussion import review_rules
 from agent_discussion.discussion.parser import Parser, snapshot_of
 
 from .conftest import ROOT
@@ -27,6 +28,7 @@ def reading(data):
         "said": [f"{message.speaker} {message.kind}" for message in d.messages],
         "texts": [message.text for message in d.messages],
         "warned": [warning.line for warning in d.warnings],
+        "verdict": review_rules.verdict(d).word if d.settings.review else None,
     }
 
 

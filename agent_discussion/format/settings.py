@@ -56,7 +56,8 @@ class Settings(Model):
     branch: str = Field(default="", description="The branch whose passes this is one of.")
     patches: tuple[str, ...] = Field(default=(), description="A digest of each reviewed file's path and patch.")
     differing: tuple[str, ...] | None = Field(default=None, description="The files changed since the last agreed pass.")
-    hidden: tuple[str, ...] = Field(default=(), description="Changed files that the change itself excludes.")
+    added_exclude: tuple[str, ...] = Field(default=(), description="The patterns that the change itself adds.")
+    hidden: tuple[str, ...] = Field(default=(), description="The changed files that those patterns hide.")
     carried: Carried = Field(default_factory=Carried)
     dismissed: tuple[int, ...] = Field(default=(), description="The findings that the user dismissed in this pass.")
     tools: bool = True
@@ -189,6 +190,7 @@ _KEYS = {
     "branch": _Key("branch", _TEXT),
     "patches": _Key("patches", _WORDS),
     "differing": _Key("differing", _LIST),
+    "added-exclude": _Key("added_exclude", _LIST),
     "hidden": _Key("hidden", _LIST),
     "carried": _Key("carried", _CARRIED),
     "dismissed": _Key("dismissed", _NUMBERS),
