@@ -201,6 +201,18 @@ def test_the_command_exits_by_the_outcome_and_status_understands_it(shell):
     assert "is a roundtable" in shell("note", "Hello.", "--file", "roundtable.md", code=2)
 
 
+def test_stop_closes_an_abandoned_roundtable(shell):
+    def failing(request):
+        raise SeatError("Out of credit.")
+
+    with pytest.raises(SeatError):
+        Table(review=failing).sit(shell.file)
+    assert "CLOSED" in shell("stop", "--file", str(shell.file))
+    table = (resumed := Table()).sit(shell.file)
+    assert (table.state, table.outcome, table.warnings, resumed.requests) == ("closed", None, (), [])
+    assert "is over" in shell("stop", "--file", str(shell.file), code=3)
+
+
 def test_a_placeholder_is_not_put_as_the_motion(file):
     with pytest.raises(InputError, match="what it refers to"):
         Table(motion=lambda request: "Motion: N/A\nEvidence: none\nMissing: what it refers to").sit(file)
@@ -229,6 +241,23 @@ def test_ordinary_decoration_needs_no_repair(file):
 )
 def test_anonymity_removes_who_speaks_and_keeps_the_argument(written, shown):
     assert anonymous(written, ["Postgres", "Ops", "Skeptic"], "We move to Postgres") == shown
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "This is Copilot's main weakness.",
+        "This is Copilot’s main weakness.",
+        "This is Gemini 2.5 at its best.",
+        "I am Copilot-sceptical.",
+        "Gemini is not as fast as Copilot.",
+        "I prefer Copilot here, because it is paid for.",
+        "The better tool for this is Gemini.",
+    ],
+)
+def test_reviewers_get_the_whole_of_a_sentence_about_a_model(sentence):
+    shown = anonymous(f"This is Claude. But as the Skeptic, I object. {sentence}", SEATS, "Copilot or Gemini")
+    assert shown == f"But I object. {sentence}"
 
 
 @pytest.mark.parametrize("size", [3, 4, 5])

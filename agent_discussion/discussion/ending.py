@@ -52,8 +52,8 @@ def deadlock() -> str:
     return writer.setting("status", "deadlocked") + writer.end("DEADLOCKED")
 
 
-def stop() -> str:
-    return writer.setting("status", "closed") + writer.end("DEADLOCKED")
+def stop(d: Snapshot) -> str:
+    return writer.setting("status", "closed") + writer.end("DEADLOCKED" if d.kind == "discussion" else "NO VERDICT")
 
 
 def closing_remark(tally: Tally) -> str:

@@ -364,8 +364,12 @@ def drop(d: Snapshot, name: str) -> str:
 
 
 def stop(d: Snapshot) -> str:
-    _require_active(d)
-    return ending.stop()
+    """A roundtable can be stopped too."""
+    if d.kind == "discussion":
+        _require_active(d)
+    elif d.over:
+        raise Refused(f"The roundtable is over ({d.state}).")
+    return ending.stop(d)
 
 
 def reopen(d: Snapshot, text: str | None, now: str, rounds: int | None = None) -> str:
@@ -415,7 +419,7 @@ def marker(d: Snapshot) -> str:
     if d.kind == "roundtable":
         return writer.end("VERDICT" if d.state == "agreed" else "NO VERDICT", d.summary)
     if d.state == "closed" and d.file_end.end_marker_line is None:
-        return ending.stop()
+        return ending.stop(d)
     return writer.end("AGREED", d.summary) if d.state == "agreed" else writer.end("DEADLOCKED")
 
 

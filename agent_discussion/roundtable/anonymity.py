@@ -17,6 +17,9 @@ _MODEL = rf"""
     (?: [- ]? (?: code|opus|sonnet|haiku|pro|flash | \d\w*+ (?:\.\d++)?+ ) ){{0,3}} \b  # Claude Opus 4.1
     {_MAKER}
 """
+# Only a whole clause introduces its speaker. "Not as fast as Copilot." and "This is Gemini at its best." are arguments.
+_CLAUSE_BEGINS = r"(?: (?<! \w[ ] ) | (?<= \b(?:and|but)[ ] ) )"
+_CLAUSE_ENDS = r"(?= [,.:] | [ ]I\b )"
 
 
 def anonymous_statements(statements: Mapping[str, str], topic: str) -> dict[str, str]:
@@ -45,14 +48,14 @@ def _spelling(name: str) -> str:
 
 
 def _introductions(spellings: Sequence[str]) -> re.Pattern[str]:
-    seat = rf"{_TITLE} (?:{'|'.join(spellings)}) \b (?!['’]s) \**+ (?:[ ]seat\b)?+"
-    speaker = f"(?: {seat} | {_MODEL} )"
+    seat = rf"{_TITLE} (?:{'|'.join(spellings)}) \b \**+ (?:[ ]seat\b)?+"
+    speaker = rf"(?: {seat} | {_MODEL} ) (?! ['’]s | -\w )"  # not Copilot's, nor Copilot-like
     return re.compile(
         rf"""
         \b (?:
-            (?: speaking[ ]as | in[ ]my[ ]role[ ]as | I[ ]am | I['’]m | this[ ]is ) [ ] {speaker}  # I am the Skeptic
-          | (?<!such[ ]) as [ ] {speaker} (?= [,.:] | [ ]I\b )  # "As Claude, I", but not "as Postgres does"
-          | {speaker} [ ] here {_MAKER} (?= [,.:] )             # Skeptic here.
+            (?: speaking[ ]as | in[ ]my[ ]role[ ]as | I[ ]am | I['’]m ) [ ] {speaker}    # I am the Skeptic
+          | {_CLAUSE_BEGINS} (?: as | this[ ]is ) [ ] {speaker} {_CLAUSE_ENDS}           # As Claude, I
+          | {_CLAUSE_BEGINS} {speaker} [ ] here {_MAKER} {_CLAUSE_ENDS}                  # Skeptic here.
         ) [,.:]?+ [ ]?+
         | ^ [-—–]++ [ ]? {speaker} [ ]*+ $                      # a signature: — Claude
         """,
