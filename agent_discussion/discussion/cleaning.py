@@ -18,12 +18,9 @@ _TERMINAL_ESCAPE = re.compile(
 _THINKING = r"think|thinking|thought|reasoning"
 _THINKING_OPENS = re.compile(rf"<(?P<tag>{_THINKING})>", re.IGNORECASE)
 _THINKING_CLOSES = re.compile(rf"</(?:{_THINKING})>", re.IGNORECASE)
-_TEXT_BEGINS = re.compile(r"^[ \t]*+<(?:proposal>|edit\s)", re.IGNORECASE | re.MULTILINE)
-_WHOLE_FENCE = re.compile(
-    r"""(?P<fence> `{3,}+ | ~{3,}+ ) [ ]*+ (?: markdown | md | text | txt | plaintext )?+ [ ]*+ \n
-        (?P<inside> .* ) \n (?P=fence)""",
-    re.VERBOSE | re.DOTALL | re.IGNORECASE,
-)
+_TEXT_BEGINS = re.compile(r"^[ \t]*+<(?P<tag>proposal(?=>)|edit(?=\s))", re.IGNORECASE | re.MULTILINE)
+_FENCE_ABOVE = re.compile(r"^[ \t]*+(?:```|~~~).*+\s*+\Z", re.MULTILINE)
+_FENCE_BELOW = re.compile(r"\s*\n[ \t]*+(?:`{3,}+|~{3,}+)[ \t]*+$", re.MULTILINE)
 HEADING_LINE = re.compile(rf"^{syntax.INDENT}{syntax.HEADING}", syntax.FLAGS)
 _TURN_LINE = re.compile(rf"{syntax.INDENT}{syntax.BEFORE_MARKER}{syntax.TURN}\W*+", syntax.FLAGS)
 
@@ -74,25 +71,32 @@ def _parts_two_texts(line_before: str, after: str) -> bool:
 
 
 def _without_outer_fence(reply: str) -> str:
-    whole = _WHOLE_FENCE.fullmatch(reply)
-    if not whole:
-        return reply
-    # A message may merely begin and end with code blocks. Then its first fence is closed long before its last line.
-    inner_fences = [whole["inside"][start:].partition("\n")[0].strip() for start, _ in fences.blocks(whole["inside"])]
-    if whole["fence"] in inner_fences[:1]:
-        return reply
-    return whole["inside"].strip()
+    language, inside = fences.around_all(reply) or (None, reply)
+    return inside.strip() if language in fences.NOT_CODE else reply
 
 
 def _without_fences_around_texts(reply: str) -> str:
-    """Models like to put anything with tags into a code block."""
+    """Models like to put anything with tags into a code block. The tags say where that ends, since it may hold more."""
     pieces, position = [], 0
-    for start, end in fences.blocks(reply):
-        inside = reply[start:end].partition("\n")[2].rpartition("\n")[0].strip()
-        if end is not None and _TEXT_BEGINS.match(inside) and inside.lower().endswith(("</proposal>", "</edit>")):
-            pieces += [reply[position:start], inside]
+    while opening := _TEXT_BEGINS.search(reply, position):
+        above = reply[position : opening.start()]
+        fence = _FENCE_ABOVE.match(above, fences.first_unclosed(above))
+        end = _end_of_tags(reply, opening)
+        below = _FENCE_BELOW.match(reply, end)
+        if fence and below:
+            pieces += [above[: fence.start()], reply[opening.start() : end]]
+            position = below.end()
+        else:
+            pieces.append(reply[position:end])
             position = end
     return "".join([*pieces, reply[position:]])
+
+
+def _end_of_tags(reply: str, opening: re.Match[str]) -> int:
+    """A text runs to its last closing tag, and edits to the first that no further edit follows."""
+    closing_tag = r"(?s:.*)</proposal>" if opening["tag"].lower() == "proposal" else r"(?s:.*?)</edit>(?!\s*+<edit\s)"
+    closing = re.compile(closing_tag, re.IGNORECASE).match(reply, opening.end())
+    return closing.end() if closing else len(reply)
 
 
 def _without_own_heading(reply: str, name: str) -> str:

@@ -1,5 +1,6 @@
 """Proposed texts: finding one in a message, revising one by edits, and telling what changed."""
 
+import html
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -21,6 +22,12 @@ _OLD_OPENS = re.compile(r"\s*+<old>")
 _OLD_TO_NEW = re.compile(r"</old>\s*+<new>")
 _NEW_CLOSES = re.compile(r"</new>\s*+(?:(?=<old>)|(?P<last></edit>))")
 _EMPTY_LINES_AT_THE_START = re.compile(r"\A(?:[ \t]*+\n)++")
+_CDATA = re.compile(r"\s*+<!\[CDATA\[(?P<inside>.*)\]\]>\s*+", re.DOTALL)
+_AFTER_OPENING_TAG = re.compile(r"\A[ \t]*+\n")
+_BEFORE_CLOSING_TAG = re.compile(r"\n[ \t]*+\Z")
+# Characters that a model cannot be relied on to tell apart. Each has one stand-in, so that all keep their places.
+_LOOK_ALIKES = {"'": "‘’‚ʼ′", '"': "“”„″", "-": "‐‑‒–—−", " ": "\xa0\u2002\u2003\u2007\u2009\u200a\u202f\u3000"}
+_PLAINLY = str.maketrans({fancy: plain for plain, others in _LOOK_ALIKES.items() for fancy in others})
 _ALIKE = 0.3
 """The share of its lines that a text must have from an earlier one, to be shown as a revision of it."""
 
@@ -34,6 +41,14 @@ class Edit(NamedTuple):
 
     round: int
     old: str
+    new: str
+
+
+class _Change(NamedTuple):
+    """An edit that has been placed."""
+
+    start: int
+    end: int
     new: str
 
 
@@ -51,6 +66,20 @@ def split_text(message: str) -> tuple[str, str | None]:
     if not text.strip():
         raise BadText("There is nothing between its <proposal> tags. Give the text, or leave the tags out.")
     return _joined(message[: opening.start()], message[closings[-1].end() :]), text
+
+
+def unwrapped(text: str, document: str | None) -> str:
+    """A whole text without the CDATA or the code fence all around it, unless the user's document has one too."""
+    text = _without_cdata(text, document or "")
+    language, inside = fences.around_all(text.strip()) or (None, text)
+    if document is None:  # a text may then be meant as one block of code
+        return inside if language in fences.NOT_CODE and inside.strip() else text
+    return inside if inside.strip() and not fences.around_all(document.strip()) else text
+
+
+def _without_cdata(passage: str, original: str) -> str:
+    wrapped = _CDATA.fullmatch(passage)
+    return wrapped["inside"] if wrapped and "<![CDATA[" not in original else passage
 
 
 def has_text_before_edits(message: str) -> bool:
@@ -111,42 +140,81 @@ def text_of(d: Discussion, number: int) -> str | None:
 
 def apply(text: str, edits: Sequence[Edit]) -> str:
     """The text with all of the edits made. If any cannot be made, none is."""
-    located = [_locate(text, _without_layout(text, edit)) for edit in edits]
+    text += "\n"  # so that the last line is like any other
+    located = [_locate(text, edit) for edit in _without_xml(text, edits)]
     misses = [found for found in located if isinstance(found, str)]
     if misses:
         raise BadText(" ".join(misses))
     in_order = sorted(found for found in located if not isinstance(found, str))
-    if any(start < end for (_, end, _), (start, _, _) in pairwise(in_order)):
+    if any(later.start < earlier.end for earlier, later in pairwise(in_order)):
         raise BadText("Two of its edits overlap. Make them one.")
     pieces, position = [], 0
     for start, end, new in in_order:
         pieces += [text[position:start], new]
         position = end
-    return "".join([*pieces, text[position:]])
+    return "".join([*pieces, text[position:]]).removesuffix("\n")
 
 
-def _without_layout(text: str, edit: Edit) -> Edit:
-    """Models often put each tag on a line of its own, and those line ends are not part of the passage."""
-    is_laid_out = len(edit.old) > 2 and edit.old.startswith("\n") and edit.old.endswith("\n")
-    if not is_laid_out:
-        return edit
-    new = edit.new.removeprefix("\n").removesuffix("\n")
-    if edit.old not in text:
-        return edit._replace(old=edit.old[1:-1], new=new)
-    # The passage is whole lines, so the lines around it must stay apart.
-    return edit._replace(new=f"\n{new}\n" if new else "\n")
+def _without_xml(text: str, edits: Sequence[Edit]) -> list[Edit]:
+    """A model may take the tags for XML. Its entities are undone if a passage is found only without them."""
+    bare = [Edit(number, _without_cdata(old, text), _without_cdata(new, text)) for number, old, new in edits]
+    unescaped = [Edit(number, html.unescape(old), html.unescape(new)) for number, old, new in bare]
+
+    def is_found(edit: Edit) -> bool:
+        return bool(_places(text, _without_layout(edit).old))
+
+    if all(map(is_found, bare)):
+        return bare
+    return [meant if is_found(meant) else written for written, meant in zip(bare, unescaped, strict=True)]
 
 
-def _locate(text: str, edit: Edit) -> tuple[int, int, str] | str:
-    """Where the edit's passage starts and ends, with what replaces it; or why it cannot be placed."""
-    start, quoted = text.find(edit.old), f"<old>{edit.old[:80]}{'…' if len(edit.old) > 80 else ''}</old>"
+def _is_laid_out(passage: str) -> bool:
+    return bool(_AFTER_OPENING_TAG.search(passage) and _BEFORE_CLOSING_TAG.search(passage))
+
+
+def _without_layout(edit: Edit) -> Edit:
+    """Models often put a tag on a line of its own, and those line ends are not part of the passage."""
+    old, new = edit.old, edit.new
+    if _is_laid_out(old) or _is_laid_out(new):
+        for line_end in (_AFTER_OPENING_TAG, _BEFORE_CLOSING_TAG):
+            old, new = line_end.sub("", old), line_end.sub("", new)
+    return Edit(edit.round, old, new)
+
+
+def _places(text: str, passage: str) -> list[tuple[int, int]]:
+    """Where the passage starts and ends: exactly, or else but for look-alikes and spaces at the ends of its lines."""
+    *lines, last_line = passage.translate(_PLAINLY).split("\n")
+    loosely = "".join(re.escape(line.rstrip(" \t")) + r"(?<![ \t])[ \t]*+\n" for line in lines) + re.escape(last_line)
+    pattern, searched = (re.escape(passage), text) if passage in text else (loosely, text.translate(_PLAINLY))
+    return [match.span(1) for match in re.finditer(f"(?=({pattern}))", searched)] if passage else []
+
+
+def _locate(text: str, written: Edit) -> _Change | str:
+    """Where the edit goes, or why it cannot be placed."""
+    edit = _without_layout(written)
     if not edit.old:
         return "An <old> is empty. To add words, quote the passage before them and repeat it in <new>."
-    if start < 0:
+    places = _places(text, edit.old)
+    whole_lines = [(start, end) for start, end in places if _are_whole_lines(text, start, end)]
+    if whole_lines and _is_laid_out(written.old):
+        places = whole_lines
+    quoted = f"<old>{edit.old[:80]}{'…' if len(edit.old) > 80 else ''}</old>"
+    if not places:
         return f"{quoted} is not in the text of Round {edit.round}. Copy the passage exactly."
-    if text.find(edit.old, start + 1) >= 0:
+    if len(places) > 1:
         return f"{quoted} occurs more than once in the text of Round {edit.round}. Quote more of the passage."
-    return start, start + len(edit.old), edit.new
+    start, end = places[0]
+    if whole_lines and not edit.new:  # an empty line in their place would break a table or a list
+        return _Change(start, end + 1, "")
+    # A line that the edit only repeats keeps the text's own spelling.
+    as_in_the_text = dict(zip(edit.old.split("\n"), text[start:end].split("\n"), strict=True))
+    return _Change(
+        start, end, "\n".join(as_in_the_text.get(line, line) if line else "" for line in edit.new.split("\n"))
+    )
+
+
+def _are_whole_lines(text: str, start: int, end: int) -> bool:
+    return text[start - 1] == "\n" and text[end : end + 1] == "\n" and text[end - 1] != "\n"
 
 
 def recent_texts(d: Discussion) -> Iterator[tuple[int, str]]:
@@ -159,14 +227,14 @@ def recent_texts(d: Discussion) -> Iterator[tuple[int, str]]:
 
 def closest_round(d: Discussion, text: str) -> int | None:
     """The Round that a whole new text seems to revise, so that views can show only what changed."""
-    lines = set(text.split("\n")) - {""}
-    best_round, best_share = None, _ALIKE
-    for number, earlier in recent_texts(d):
-        earlier_lines = set(earlier.split("\n")) - {""}
-        share = len(lines & earlier_lines) / max(1, len(lines | earlier_lines))
-        if share > best_share:
-            best_round, best_share = number, share
-    return best_round
+    shares = {number: shared_lines(text, earlier) for number, earlier in recent_texts(d)}
+    return max((number for number in shares if shares[number] > _ALIKE), key=shares.__getitem__, default=None)
+
+
+def shared_lines(one: str, other: str) -> float:
+    """The share of their lines that two texts have in common."""
+    lines, other_lines = set(one.split("\n")) - {""}, set(other.split("\n")) - {""}
+    return len(lines & other_lines) / max(1, len(lines | other_lines))
 
 
 @lru_cache(maxsize=16)

@@ -5,6 +5,10 @@ from collections.abc import Iterator
 
 from . import syntax
 
+MARKDOWN = ("markdown", "md")
+NOT_CODE = ("", *MARKDOWN, "text", "txt", "plaintext")
+"""The languages of a fence that is only a wrapper."""
+
 _FENCE = re.compile(rf"^{syntax.INDENT}{syntax.FENCE}", syntax.FLAGS)
 _CODE_SPAN = re.compile(r"(?<!`)(`{1,2}+)[^`\n]++\1")
 
@@ -42,6 +46,20 @@ def blanked(text: str) -> str:
 def without_code(text: str) -> str:
     """As `blanked`, and with spaces in place of its inline code too."""
     return _CODE_SPAN.sub(lambda span: " " * len(span[0]), blanked(text))
+
+
+def around_all(text: str) -> tuple[str, str] | None:
+    """The language and the inside of a fence that is all around the text, even if it has blocks of its own."""
+    first_line, _, rest = text.partition("\n")
+    inside, _, last_line = rest.rpartition("\n")
+    opener, closer = _FENCE.match(first_line), _FENCE.match(last_line)
+    if not (opener and closer and syntax.closes(closer, opener)):
+        return None
+    language, first_inner = opener["info"].strip().lower(), _FENCE.search(inside)
+    # A text may merely begin and end with code blocks. Then its first fence is closed long before its last line.
+    if first_inner and syntax.closes(first_inner, opener) and language not in MARKDOWN:
+        return None
+    return language, inside
 
 
 def around(text: str, language: str = "") -> str:
