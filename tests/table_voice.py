@@ -20,7 +20,9 @@ TASKS = {
 
 
 def kind_of(prompt):
-    return next(kind for kind, words in TASKS.items() if words in prompt)
+    return next(
+        kind for kind, words in TASKS.items() if words in prompt or f"just written your {kind.title()}:" in prompt
+    )
 
 
 def is_read_back(prompt):
@@ -31,7 +33,7 @@ def answer(prompt, script):
     """The script has the `reply` of one `kind` by the Skeptic or the chair, and what that one says if it is `asked`."""
     kind = kind_of(prompt)
     reply = USUAL[kind]
-    if kind == script["kind"] and not re.search("Your seat is (?!Skeptic)", prompt):
+    if kind == script["kind"] and not re.search("Your seat is (?!Skeptic|chair)", prompt):
         reply = script.get("asked", script["reply"]) if is_read_back(prompt) else script["reply"]
     return reply.replace("{rest}", REST).replace("{prompt}", prompt.partition("Your last reply")[0])
 

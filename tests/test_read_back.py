@@ -43,13 +43,13 @@ def test_a_read_back_is_of_the_same_kind_and_round_and_shows_the_exact_words(fil
         requests.append(request)
         if request.round == 3:
             DiscussionFile(file).stop()
-        return "Accepts: Round 1"
+        return "It is sound.\n\nAccepts: Round 1"
 
     run(file, {"a": speak, "b": speak})
     draft, read_back = [request for request in requests if request.name == "b"][-2:]
     assert (draft.fault, read_back.kind, read_back.round) == (None, "round", 2)
     assert "<words>\nKeep it.\n</words>" in read_back.fault
-    assert read_back.prompt.startswith(draft.prompt)
+    assert "<reply>\nIt is sound.\n\nAccepts: Round 1\n</reply>" in read_back.prompt
 
 
 def test_what_a_saved_draft_confirmed_is_not_asked_again_after_a_restart(file):
@@ -63,7 +63,7 @@ def test_what_a_saved_draft_confirmed_is_not_asked_again_after_a_restart(file):
         asked.append(request.name)
         if request.name == "b":
             raise OSError("It is down.")
-        return "Accepts: Round 4"
+        return "It is sound.\n\nAccepts: Round 4"
 
     with pytest.raises(Exception, match="It is down"):
         run(file, {"c": speak, "b": speak})
@@ -87,7 +87,7 @@ def test_no_seat_is_counted_as_backing_words_that_its_own_last_answer_did_not_co
         if request.kind == "intro":
             return "Facts."
         line = scripts[request.name].pop() if scripts[request.name] else "Undecided"
-        is_read_back = "routine check" in (request.fault or "") and "whole message" not in request.followup
+        is_read_back = request.is_read_back
         before = last_answers.get((request.name, request.round))
         line = before[0] if is_read_back and len(scripts[request.name]) % 2 else line  # often, it just confirms
         last_answers[request.name, request.round] = line, is_read_back
@@ -95,15 +95,13 @@ def test_no_seat_is_counted_as_backing_words_that_its_own_last_answer_did_not_co
 
     file = tmp_path_factory.mktemp("read-back") / "discussion.md"
     d = run(file, dict.fromkeys(everyone, speak), topic="Which?", in_turn=in_turn, cwd=file.parent)
-    held = {}
     for message in d.messages:
         backed = d.backing.get(message.round) if message.kind == "round" and message.saw != 0 else None
         if backed:
             line, was_read_back = last_answers[message.speaker, message.round]
             named = d.backing[int(line.split()[-1])].title if line.startswith("Accepts") else line.split(": ")[1]
             assert named == backed.title, file.read_text()
-            assert was_read_back or message.round == backed.round or held[message.speaker] == backed
-        held[message.speaker] = backed
+            assert was_read_back or message.round == backed.round
 
 
 @pytest.mark.parametrize("everyone", ["ab", "ba"])
@@ -143,10 +141,62 @@ def test_a_seat_whose_answers_never_fit_its_message_is_not_called_for_ever(file)
 
     def b(request):
         calls.append(request.round)
-        if "routine check" in (request.followup or ""):
+        if request.is_read_back:
             return "Accepts: Round 1"
         return '<edit round="1">\n<old>One</old><new>Two</new>\n</edit>\nAccepts: Round 1, with this edit'
 
     seats = {"a": lambda request: "<proposal>\nOne.\n</proposal>\nProposal: X." if request.round else "Facts.", "b": b}
     d = run(file, seats, topic="Which?", in_turn=True, rounds=3)
     assert (d.state, calls.count(2)) == ("deadlocked", 5)
+
+
+def test_a_new_condition_from_a_seat_that_backed_the_proposal_before_is_no_agreement(file):
+    def b(request):
+        if request.round < 3:
+            return "Accepts: Round 1"
+        return "Undecided" if request.is_read_back else "Now only if we take a backup first.\n\nAccepts: Round 1"
+
+    def a(request):
+        return "Proposal: Keep it." if request.round == 1 else "Undecided" if request.round == 3 else "Accepts: Round 1"
+
+    d = run(file, {"a": a, "b": b}, topic="Which?", in_turn=True, rounds=6)
+    assert (d.backing[2].title, d.state, d.positions["b"]) == ("Keep it.", "deadlocked", None)
+
+
+def test_a_model_that_answers_with_its_whole_conditional_reply_again_has_confirmed_nothing(file, monkeypatch):
+    with StandIn(lambda conversation: "Only if we take a backup first.\n\nAccepts: Round 1") as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        seats = {
+            "a": lambda request: "Proposal: X." if request.round < 3 else "Accepts: Round 1",
+            "b": "openai:stand-in",
+        }
+        d = run(file, seats, topic="Which?", in_turn=True, rounds=3)
+    assert (d.state, d.positions["b"]) == ("deadlocked", None)
+
+
+@pytest.mark.parametrize(("line", "options"), [("Accepts: Round 1", None), ("Proposal: merge", ["merge", "block"])])
+def test_a_bare_acceptance_or_vote_costs_no_second_call(file, line, options):
+    requests = []
+
+    def speak(request):
+        requests.append(request)
+        return "Proposal: merge" if request.round == 1 else line
+
+    d = run(
+        file, {"a": speak, "b": speak}, topic="Merge it?", in_turn=True, **({"options": options} if options else {})
+    )
+    assert (d.summary, [request.fault for request in requests]) == ("merge", [None] * 5)
+
+
+def test_a_read_back_does_not_send_the_document_or_the_context_again(file):
+    (file.parent / "plan.md").write_text("Words of the plan.\n")
+    (file.parent / "notes.md").write_text("Words of the notes.\n")
+    requests = []
+
+    def speak(request):
+        requests.append(request)
+        return "It is sound.\n\nAccepts: Round 0"
+
+    run(file, {"a": speak, "b": speak}, topic="Good?", document="plan.md", context=["notes.md"], in_turn=True)
+    sent = [(request.is_read_back, "Words of the" in request.prompt + request.context) for request in requests]
+    assert set(sent) == {(False, True), (True, False)}

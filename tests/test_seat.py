@@ -191,7 +191,7 @@ def test_context_reaches_every_seat_however_it_was_saved_and_on_resuming(file, e
     _, first = run_with(file, stubborn, context=["load.*"])
     DiscussionFile(file).reopen()
     _, resumed = run_with(file, stubborn)
-    for request in first + resumed:
+    for request in (request for request in first + resumed if not request.is_read_back):
         assert '<file path="load.md">\n1| Größe\n2| 規模\n</file>' in request.prompt
         assert "Prefer boring tools." in request.prompt
 
@@ -203,7 +203,7 @@ def test_a_context_glob_leaves_out_secrets_exclusions_and_links_out(file, tmp_pa
     (file.parent / "link.txt").symlink_to(outside)
     (file.parent / "logo.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
     _, requests = run_with(file, stubborn, context=["*"], exclude=["*.csv"])
-    assert [line for line in requests[-1].prompt.split("\n") if line.startswith("1| ")] == ["1| inside a.txt"]
+    assert [line for line in requests[0].prompt.split("\n") if line.startswith("1| ")] == ["1| inside a.txt"]
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,7 @@ def test_a_draft_that_accepts_a_round_that_it_was_not_shown_is_asked_for_again_i
 
     d = run(file, {"a": stubborn, "b": seconder}, topic="Which?")
     shown = [("Point 1." in request.prompt, bool(request.fault)) for request in requests[1:]]
-    assert shown == [(False, False), (True, False), (True, True)]
+    assert shown == [(False, False), (True, False)]
     assert (d.summary, d.messages[3].saw) == ("Do as a says.", None)
 
 

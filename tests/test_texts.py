@@ -3,10 +3,11 @@
 import pytest
 from hypothesis import assume, given
 
-from agent_discussion import parse, run
+from agent_discussion import Refused, parse, run
 from agent_discussion.discussion import replies, rules
 from agent_discussion.discussion.parser import snapshot_of
 
+from . import scripts
 from .test_text_stays_text import introduced, texts
 
 PLAN = "## Steps\n1. Add a table.  \n2. Turn it on.\n\n```sh\nmake table\n```"
@@ -160,3 +161,139 @@ def test_a_run_that_revised_a_document_ends_with_the_command_that_applies_it(she
     run(shell.file, {"a": speak, "b": speak}, topic="Better?", document="plan.md", in_turn=True, cwd=shell.folder)
     assert "To apply it: agent-discussion export --format diff --file discussion.md | git apply" in shell()
     assert "\n# Two.\n" in shell("export")
+
+
+TABLE = "| Step | Owner |\n|---|---|\n| Build | ada |\n| Test | bo |\n| Ship | cy |"
+TASKS = "\n".join(f"{number}. Do the task of day {number}, and check it." for number in range(1, 9))
+DONE = "\n\nProposal: The revised plan."
+
+
+def revised(file, document, *tries, name="plan.md", **options):
+    """a gives `tries` in turn for Round 1, and all accept that. Gives the result, and why each try went back."""
+    (file.parent / name).write_text(document + "\n", "utf-8")
+    faults = []
+
+    def speak(request):
+        if request.round == 1:
+            faults.extend(filter(None, [request.fault]))
+            return tries[min(len(faults), len(tries) - 1)]
+        return "Accepts: Round 1" if request.discussion.backing.get(1) else "Undecided"
+
+    seats = {"a": speak, "b": speak}
+    return run(file, seats, topic="Better?", document=name, in_turn=True, rounds=3, **options), faults
+
+
+def whole(text):
+    return f"<proposal>\n{text}\n</proposal>"
+
+
+@pytest.mark.parametrize(
+    ("document", "reply", "expected"),
+    [
+        ("It’s slow.\nGo.", edit(0, "It's slow", "It is fast"), "It is fast.\nGo."),
+        ("It's slow.\nGo.", edit(0, "It’s slow", "It is fast"), "It is fast.\nGo."),
+        ("Say “go” – now.", edit(0, 'Say "go" - now', "Wait"), "Wait."),
+        ("Wait 5\xa0s.", edit(0, "5 s", "9 s"), "Wait 9 s."),
+        ("One’s.  \nTwo.  \nEnd.", edit(0, "One's.\nTwo.\nEnd.", "One's.\n2.\nEnd."), "One’s.  \n2.\nEnd."),
+        ("It’s so. It's so.", edit(0, "It's so", "No"), "It’s so. No."),
+        ("Run a && b.", edit(0, "a &amp;&amp; b", "a &amp;&amp; c &lt; d"), "Run a && c < d."),
+        ("a && b\nc", edit(0, "a &amp;&amp; b", "a") + "\n" + edit(0, "c", "c &gt; d"), "a\nc > d"),
+        ("Write &amp; here.", edit(0, "&amp; here", "&lt; here"), "Write &lt; here."),
+        ("Run a && b.", edit(0, "<![CDATA[a && b]]>", "<![CDATA[a || b]]>"), "Run a || b."),
+        ("Run a.", edit(0, "Run a", "\n<![CDATA[Run <b>]]>\n"), "Run <b>."),
+        ("<![CDATA[a]]>", edit(0, "<![CDATA[a]]>", "<![CDATA[b]]>"), "<![CDATA[b]]>"),
+        (TABLE, edit(0, "| Test | bo |", "\n| Test | di |\n"), TABLE.replace("bo", "di")),
+        (TABLE, edit(0, "| Test | bo |\n", "\n| Test | di |\n"), TABLE.replace("bo", "di")),
+        (TABLE, edit(0, "| Test | bo |", ""), TABLE.replace("| Test | bo |\n", "")),
+        (
+            TABLE,
+            edit(0, "\n| Build | ada |\n", "\n| Build | di |\n") + "\n" + edit(0, "\n| Test | bo |\n", "\n| T | e |\n"),
+            TABLE.replace("ada", "di").replace("Test | bo", "T | e"),
+        ),
+        ("a\nb\nc", edit(0, "\nb\n", "\n") + "\n" + edit(0, "\nc\n", "\n"), "a"),
+        ("Test\nTest it.", edit(0, "\nTest\n", "\nCheck\n"), "Check\nTest it."),
+        ("Old plan.", whole(f"```markdown\n{PLAN}\n```"), PLAN),
+        ("Old plan.", whole("```markdown\nDo:\n```\nmake\n```\nDone.\n```"), "Do:\n```\nmake\n```\nDone."),
+        ("Old plan.", whole("<![CDATA[New & better.]]>"), "New & better."),
+        ("port: 1", whole("```yaml\nport: 2\n```"), "port: 2"),
+        ("```sh\nmake\n```", whole("```sh\nmake all\n```"), "```sh\nmake all\n```"),
+        ("Old plan.", whole("```sh\na\n```\nthen\n```sh\nb\n```"), "```sh\na\n```\nthen\n```sh\nb\n```"),
+        (
+            "Build.",
+            "So.\n```xml\n" + edit(0, "Build.", "Run:\n```sh\nmake\n```\nEnd.") + "\n```",
+            "Run:\n```sh\nmake\n```\nEnd.",
+        ),
+        ("Build.", "```\n" + edit(0, "Build.", "Run:\n```\nmake\n```") + "\n```", "Run:\n```\nmake\n```"),
+        ("Old plan.", f"So.\n\n```\n{whole(PLAN)}\n```", PLAN),
+        ("Old plan.", whole(f"As in:\n```\n{edit(1, 'a', 'b')}\n```"), f"As in:\n```\n{edit(1, 'a', 'b')}\n```"),
+        ("Log [redacted] for keys.", edit(0, "keys", "tokens"), "Log [redacted] for tokens."),
+        ("Connect.", edit(0, "Connect", "Use postgres://%v:%v@%v/db"), "Use postgres://%v:%v@%v/db."),
+        ("Connect.", edit(0, "Connect", "Use postgres://app:$dbPassword@db"), "Use postgres://app:$dbPassword@db."),
+        ("Connect.", edit(0, "Connect", "Use amqp://guest:guest@localhost"), "Use amqp://guest:guest@localhost."),
+    ],
+    ids=lambda _: "",  # pytest puts the id into a variable, where an address's password would count as a known secret
+)
+def test_a_good_revision_is_neither_lost_nor_damaged_over_its_spelling(file, document, reply, expected):
+    d, faults = revised(file, document, reply + DONE)
+    assert (faults, d.agreed_text) == ([], expected)
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (edit(0, "Go", "Go"), "change nothing"),
+        (whole("It’s so. It‘s so. Go."), "unchanged"),
+        (edit(0, "It's so", "No"), "more than once"),
+        (edit(0, "Go", "Use [redacted]"), "only hides a secret"),
+        (edit(0, "Go", "Use hunter2hunter2"), "holds a secret"),
+        (whole("It is so, and so. Go.\n\n<why>\nIt was not.\n</why>"), "part of the user's document"),
+    ],
+)
+def test_a_revision_that_is_none_or_is_masked_is_not_backed_even_on_its_last_try(file, monkeypatch, reply, reason):
+    monkeypatch.setenv("DB_PASSWORD", "hunter2hunter2")
+    d, faults = revised(file, "It’s so. It‘s so. Go.", reply + DONE)
+    assert ([reason in fault for fault in faults], d.backing[1]) == ([True, True], None)
+    assert "hunter2" not in file.read_text("utf-8")
+
+
+def test_a_secret_is_not_backed_as_a_mask_because_the_document_speaks_of_masks(file, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "hunter2hunter2")
+    d, _ = revised(file, "Log [redacted]. Go.", edit(0, "Go", "Use hunter2hunter2") + DONE)
+    assert d.backing[1] is None
+
+
+def test_say_refuses_a_masked_text_and_keeps_a_mere_likeness_of_a_secret(file):
+    discussion = scripts.introduced(file)
+    with pytest.raises(Refused, match="only hides a secret"):
+        discussion.say("a", "So.", propose="Connect.", proposed_text="Use postgres://app:[redacted]@db")
+    d = discussion.say("a", "So.", propose="Connect.", proposed_text="Use amqp://guest:guest@localhost")
+    assert d.backing[1].text == "Use amqp://guest:guest@localhost"
+
+
+ELIDED = whole("1. Do the first task well.\n[tasks 2 to 8 as before]") + DONE
+
+
+def test_a_text_that_only_points_to_the_rest_does_not_delete_it(file):
+    d, faults = revised(file, TASKS, ELIDED, edit(0, "day 1,", "Monday,") + DONE)
+    assert (len(faults), d.agreed_text) == (1, TASKS.replace("day 1,", "Monday,"))
+    assert "Its text has 12 words, and that of Round 0 has 80" in faults[0]
+
+
+def test_a_cut_stands_once_its_seat_has_confirmed_it(file):
+    d, faults = revised(file, TASKS, whole("Do it all in one day.") + DONE)
+    assert (len(faults), d.agreed_text) == (1, "Do it all in one day.")
+
+
+def test_a_cut_that_comes_only_with_the_last_try_was_never_confirmed(file):
+    missed = edit(0, "day 9", "x") + DONE
+    assert revised(file, TASKS, missed, missed, ELIDED)[0].backing[1] is None
+
+
+def test_a_cut_that_the_limit_asks_for_is_not_questioned(file):
+    assert revised(file, TASKS, whole("Do it all in one day.") + DONE, text_words=10)[1] == []
+
+
+def test_the_result_says_that_a_text_stayed_too_long(shell):
+    _, faults = revised(shell.file, TASKS, whole("word " * 2000) + DONE, cwd=shell.folder)
+    assert len(faults) == 2
+    assert "The agreed text has 2,000 words, where 800 were allowed." in shell("export", "--format", "brief")

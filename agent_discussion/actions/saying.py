@@ -54,14 +54,11 @@ class Saying:
             if parts.proposed_text is not None:
                 raise Refused("The message has a text of its own, and --text gives another. Keep one.")
             parts = parts._replace(proposed_text=self.proposed_text.replace("\r\n", "\n").removesuffix("\n"))
-        message = self._with_stance(parts.message)
-        masked = self.masks.apply(message)
-        self.was_masked = masked != message
-        # Others would be backing words that their author never saw.
-        if _stance_of(masked) != _stance_of(message):
-            raise Refused("The stance line holds a secret, which must not reach the file. Word it without that value.")
-        if parts.proposed_text and self.masks.apply(parts.proposed_text) != parts.proposed_text:
-            raise Refused("The proposed text holds a secret, which must not reach the file. Take that value out.")
+        parts = parts._replace(message=self._with_stance(parts.message))
+        if fault := replies.secret_fault(parts, self.masks.apply_known) or replies.why_fault(parts.message):
+            raise Refused(fault)
+        masked = self.masks.apply_known(parts.message)
+        self.was_masked = masked != parts.message
         return parts._replace(message=masked)
 
     def _with_stance(self, message: str) -> str:
@@ -96,8 +93,10 @@ class Saying:
         proposes = stance is not None and stance.kind == "proposal"
         if parts.proposed_text is not None and not proposes:
             raise Refused("A text needs a title. End the message with a Proposal line, or give --propose.")
-        if proposes and parts.proposed_text is None and (fault := replies.stance_fault(parts, d)):
-            raise Refused(f"{fault} To give a text, use --text FILE.")
+        # A stance that is quoted above the last line must not spare the proposal its checks.
+        last_line = parts._replace(message=split_last_line(parts.message)[1])
+        if proposes and (fault := replies.stance_fault(last_line, d)):
+            raise Refused(fault if parts.proposed_text else f"{fault} To give a text, use --text FILE.")
 
 
 def _stance_of(message: str) -> Stance | None:

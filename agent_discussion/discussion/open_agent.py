@@ -2,7 +2,7 @@
 
 from ..format.model import Proposal
 from ..format.names import fold
-from . import order, prompts, quoting, sight
+from . import order, prompts, quoting, review_prompts, sight
 from .quoting import joined, tagged
 from .snapshot import Snapshot
 
@@ -17,7 +17,8 @@ def news(d: Snapshot, name: str) -> str:
     seen, since = sight.seen_by(d, name), _first_unread(d, name)
     if order.owes_intro(d, name):
         background = tagged("background", d.background) if d.background else ""
-        return joined(f"The question: {d.topic}", background, quoting.document(d), quoting.transcript(seen))
+        inherited = review_prompts.inherited(d)
+        return joined(f"The question: {d.topic}", background, inherited, quoting.document(d), quoting.transcript(seen))
     read_before = {message.round or 0 for message in d.messages[:since]}
     own = {proposal.round for proposal in quoting.on_the_table(seen) if fold(proposal.speaker) == fold(name)}
     new_texts = "" if d.over else quoting.texts_on_the_table(seen, read_before | own)
@@ -54,14 +55,17 @@ def task(d: Snapshot, name: str) -> str:
         sentences.append("It is your opening, so the others' are held back until you have given your own best answer.")
     if number >= prompts.SYNTHESIS_FROM:
         sentences.append("If you cannot accept, offer a synthesis or narrow the question.")
-    if perspective := d.settings.perspective(name):
+    if perspective := prompts.perspective(d, name):
         sentences.append(f"Your perspective: {perspective}")
     sentences.append(f"Proposals: {_offered(seen) or 'none yet'}.")
+    if seen.round and text_to_edit(d, name) and not d.settings.review:
+        sentences.append(prompts.DISPUTED_POINT)
     if d.settings.options:
         ending = "End with one of: " + ", ".join(f"`Proposal: {option}`" for option in d.settings.options) + "."
     else:
         ending = "End with `Proposal: SENTENCE`, `Accepts: Round N`, `Deadlock: POINTS` or none."
-    return "\n".join(filter(None, [" ".join(sentences), prompts.absent_objections(d, name), ending]))
+    advice = [prompts.second_look(d, name), prompts.absent_objections(d, name), review_prompts.form(d)]
+    return "\n".join(filter(None, [" ".join(sentences), *advice, prompts.asking_why(d), ending]))
 
 
 def _offered(seen: Snapshot) -> str:

@@ -8,6 +8,7 @@ from ..format import fences, names
 from ..format.model import Discussion, Ending, Message
 from ..format.stance import read_question, read_reservations, split_last_line
 from ..format.why import split_why
+from .replies import words_over_limit
 
 NOT_FOUND = " [not found]"
 """Follows, in a message, a citation of a file or a line that the project does not have."""
@@ -162,9 +163,16 @@ def outcome(d: Discussion) -> str:
         labelled = {}
     labelled |= {"Not confirmed by": list(d.unconfirmed), "Dropped": list(d.dropped)}
     lines += [f"{label}: {', '.join(people)}" for label, people in labelled.items() if people]
+    lines += filter(None, [overlong(d)])
     if unusual_status(d):
         lines.append(f"The file is marked: {unusual_status(d)}")
     return "\n".join(lines)
+
+
+def overlong(d: Discussion) -> str | None:
+    """A text that stays too long after its repairs still counts, so the user is told."""
+    count = words_over_limit(d.agreed_text, d)
+    return f"The agreed text has {count:,} words, where {d.text_words:,} were allowed." if count else None
 
 
 def waiting_for(d: Discussion) -> str:

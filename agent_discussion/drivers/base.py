@@ -147,6 +147,8 @@ class Request:
     """Why the last reply was sent back, or what a read-back asks, which `prompt` and `followup` say too."""
     case: Case | None = None
     """For a `statement` or a `verdict`."""
+    is_read_back: bool = False
+    """If so, `prompt` has only the last reply and the question, so a conversation begun with it knows nothing else."""
 
     @cached_property
     def prompt(self) -> str:
@@ -220,6 +222,8 @@ class Driver:
     """Whether it can read and revise a proposed text."""
     states_stance_deliberately = False
     """If so, it is never asked to read its stance back."""
+    confirms_by_repeating = False
+    """A plain program cannot read a question, so the same reply again confirms its stance. A model's does not."""
     takes_effort = False
     """Whether it passes `Setup.effort` on."""
 

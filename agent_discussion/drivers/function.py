@@ -39,6 +39,8 @@ def in_thread(call: Callable[[], T]) -> asyncio.Future[T]:
 class Function(Driver):
     """Calls the user's function, in a thread unless it is async."""
 
+    confirms_by_repeating = True
+
     def __init__(self, setup: Setup, speak: Speak) -> None:
         super().__init__(setup)
         self._speak = speak

@@ -9,6 +9,7 @@ from typing import Literal
 
 FLAGS = re.IGNORECASE | re.MULTILINE | re.VERBOSE
 RULE_CHARACTERS = " \t\n-"  # blank lines and `---`, which by-hand writers put between messages
+REDACTED = "[redacted]"  # what stands in place of a secret value
 
 INDENT = r"[ \xa0\ufeff]{0,3}+"
 _BOLD = r"(?:\*{1,3}+|__?+)"

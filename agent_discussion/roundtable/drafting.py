@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+from ..discussion.prompts import ONLY_THE_LINE
 from ..discussion.quoting import joined
 from ..discussion.replies import too_long
 from ..drivers.base import Case, Request, Statement
@@ -141,7 +142,13 @@ class Drafter:
     ) -> T | None:
         if not self._is_read_back:
             return None
-        return await self.speaker.read_back(request, label, draft, question, understand)
+        table = Roundtable.of(self.shared.store.read())
+        reminder = prompts.reminder(table, self.speaker.name, label, draft)
+        for asking in (question, joined(ONLY_THE_LINE, question)):
+            understood = understand(await self.speaker.ask(request, label, reminder, asking))
+            if understood is not None:
+                return understood
+        return None
 
     def _fault_of_form(self, line: DecidingLine[Any], reply: str) -> str | None:
         """A person is not read back, so they are told to put the line right."""

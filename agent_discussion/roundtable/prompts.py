@@ -50,6 +50,14 @@ MOTION_OR_MISSING = _read_back(
 )
 
 
+def reminder(table: Roundtable, name: str, label: str, draft: str) -> str:
+    """All that a speaker with no memory needs, to say what its own message meant."""
+    about = f"The motion: {table.motion}" if table.motion else f"The question: {table.topic}"
+    return joined(
+        f"Your seat is {name}, at a roundtable. {about}", f"You have just written your {label}:", tagged("reply", draft)
+    )
+
+
 def which_ranking(forms: str) -> str:
     return _read_back("How does your message rank the other statements?", forms)
 

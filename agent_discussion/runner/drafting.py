@@ -1,23 +1,22 @@
 """Turns the discussion into a request for one seat, and its reply into a draft."""
 
+from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from ..discussion import order, prompts, quoting, read_back, replies, sight
-from ..discussion.read_back import Draft, NewWords, Unheard
+from ..discussion import order, prompts, quoting, replies, sight
+from ..discussion.read_back import Draft, DraftState, Heard, ReadBack
 from ..discussion.replies import Parts
 from ..discussion.snapshot import Snapshot
 from ..drivers.base import Request
 from ..format.model import Message
 from ..format.names import fold
-from ..format.stance import split_last_line
 from ..project import citations
+from ..project.masks import Masks
 from .seats import Seat
 from .shared import Shared
 from .speaker import SeatFailed, Speaker, asked_again
 
-MOST_READ_BACKS = 4
-"""For one draft. Each answer may name something else, which has to be confirmed in its turn."""
 CONVERSATION_CHARACTERS = 300_000
 """A program that has been sent this much starts again from the file, so that its context stays bounded."""
 
@@ -39,6 +38,58 @@ class _Memory(NamedTuple):
     characters: int
 
 
+class _Checks:
+    """Judges each try at one message."""
+
+    def __init__(self, request: Request, shown: Snapshot, is_model: bool, masks: Masks) -> None:
+        self._request, self._shown, self._is_model, self._masks = request, shown, is_model, masks
+        self._is_intro = request.kind == "intro"
+        self.is_answer = self._is_intro and shown.settings.asked
+        """A question costs one call for each seat, so its answer is taken as it comes."""
+        self.take_apart = cache(Parts if self._is_intro else partial(replies.take_apart, seen=shown))
+        self.disqualifying_fault: str | None = None
+        """Why the latest try can back nothing, even if it is the last."""
+        self._asked_about_cut = self._asked_about_title = False
+
+    def own_words(self, reply: str) -> str:
+        return f"{self.take_apart(reply).message}\n{self.take_apart(reply).new_words}"
+
+    def fault(self, reply: str) -> str | None:
+        """Why it goes back."""
+        if self.is_answer:
+            return None
+        parts = self.take_apart(reply)
+        stance = replies.clear_stance(parts.message)
+        if stance and stance.round is not None and self._shown.round < stance.round < self._request.round:
+            raise AcceptsUnseenRound
+        self.disqualifying_fault = self._fault_of_form(parts) or self._unconfirmed_cut(parts)
+        if self.disqualifying_fault or not self._is_model:
+            return self.disqualifying_fault
+        return self._long_title(parts) or replies.length_fault(parts, self._shown)
+
+    def _fault_of_form(self, parts: Parts) -> str | None:
+        fault = parts.fault or replies.speaks_for_another(parts.message, self._shown, self._request.name)
+        if fault or self._is_intro:
+            return fault
+        if not self._is_model and (unclear := replies.unclear_line(parts.message, self._shown)):
+            return unclear  # a person is not read back, and is told at once instead
+        return replies.secret_fault(parts, self._masks.apply_known) or replies.stance_fault(parts, self._shown)
+
+    def _unconfirmed_cut(self, parts: Parts) -> str | None:
+        if self._asked_about_cut or not self._is_model:
+            return None
+        fault = replies.cut_fault(parts, self._shown)
+        self._asked_about_cut = fault is not None
+        return fault
+
+    def _long_title(self, parts: Parts) -> str | None:
+        if self._asked_about_title or self._is_intro:
+            return None
+        fault = replies.title_fault(parts)
+        self._asked_about_title = fault is not None
+        return fault
+
+
 class Drafter:
     """Writes the messages of one seat."""
 
@@ -50,12 +101,12 @@ class Drafter:
         self._latest: tuple[sight.Basis, Request] | None = None
         """The basis of the last draft that the driver wrote, and what it was asked."""
 
-    def question(self, draft: Draft, d: Snapshot) -> str | None:
-        """What must be read back before the draft is posted."""
+    def is_ready(self, draft: Draft, d: Snapshot) -> bool:
+        """Whether nothing must be read back before the draft is posted."""
         driver = self.speaker.driver
         if not driver.is_model or driver.states_stance_deliberately or order.owes_intro(d, self._name):
-            return None
-        return read_back.question(draft, d, self._name)
+            return True
+        return ReadBack(draft, d, self._name).state is DraftState.READY
 
     async def write(self, d: Snapshot, seen: int) -> Draft:
         """A draft that answers the first `seen` messages."""
@@ -65,40 +116,29 @@ class Drafter:
         self._latest = draft.basis, request
         return draft
 
-    async def confirm(self, draft: Draft, d: Snapshot, question: str) -> Draft:
-        """The draft as its read-back leaves it."""
+    async def read_back(self, draft: Draft, d: Snapshot) -> Draft:
+        """The next step of a draft that is not ready."""
         request, remembers = self._request_behind(draft, d)
-        outcome = await self._read_back(draft, d, question, request, remembers)
-        self._latest = draft.basis, request
-        if isinstance(outcome, Draft):
-            return outcome._replace(read_backs=draft.read_backs + 1)
-        if isinstance(outcome, NewWords):
-            fault = prompts.new_words(outcome.answer)
-            again = asked_again(request, _as_written(draft), fault, prompts.sent_back(fault))
-            return (await self._draft(again, d, draft.seen))._replace(redrafts=draft.redrafts + 1)
-        if isinstance(outcome, Unheard) and self._is_stuck(draft, d):
+        if draft.to_rewrite:
+            again = asked_again(request, _as_written(draft), draft.to_rewrite)
+            rewritten = await self._draft(again if remembers else replace(again, followup=None), d, draft.seen)
+            self._latest = draft.basis, request
+            return rewritten._replace(is_rewritten=True)
+        read_back = ReadBack(draft, d, self._name)
+        reminder = prompts.reminder(d, self._name, draft.message, has_text=draft.proposed_text is not None)
+        answer = await self.speaker.ask(
+            request, self._label(request), reminder, read_back.question, remembers=remembers
+        )
+        heard = read_back.heard(answer, repeating_confirms=self.speaker.driver.confirms_by_repeating)
+        if heard is Heard.REPEATS_NO_STANCE and self._is_stuck(draft, d):
             advice = f"If that is meant as its message, have it end with the line `{replies.UNDECIDED}`."
             raise SeatFailed(self._name, f"whatever it is asked, it only says: {draft.message[:1000]}\n{advice}")
-        self._shared.notice(f"{self._name} gave no clear stance when asked for it, so its Round counts as undecided.")
-        return draft._replace(allow_stance=False)
-
-    async def _read_back(
-        self, draft: Draft, d: Snapshot, question: str, request: Request, remembers: bool
-    ) -> Draft | NewWords | Unheard | None:
-        if draft.read_backs >= MOST_READ_BACKS:
-            return None
-        answers: list[str] = []
-
-        def understand(answer: str) -> Draft | NewWords | Unheard | None:
-            answers.append(answer)
-            return read_back.understand(answer, draft, d, self._name)
-
-        label, written = self._label(request), _as_written(draft)
-        outcome = await self.speaker.read_back(request, label, written, question, understand, remembers=remembers)
-        prose, line = split_last_line(answers[-1])
-        if outcome is None and prose and replies.clear_stance(answers[-1]) and not draft.redrafts:
-            return NewWords(line)  # it has twice had more to say than its line, which may be a condition
-        return outcome
+        draft = read_back.after(heard, answer)
+        if not draft.allow_stance:
+            self._shared.notice(
+                f"{self._name} gave no clear stance when asked for it, so its Round counts as undecided."
+            )
+        return draft
 
     def _is_stuck(self, draft: Draft, d: Snapshot) -> bool:
         """Whether it seems to be a program that prints an error and exits 0, which must not end in a deadlock."""
@@ -122,28 +162,12 @@ class Drafter:
         return d if sees_everything else sight.seen_by(d, self._name)
 
     async def _draft(self, request: Request, d: Snapshot, seen: int) -> Draft:
-        shown, is_intro = self._shown(d, seen), request.kind == "intro"
-        take_apart = cache(Parts if is_intro else partial(replies.take_apart, seen=shown))
-        title_was_sent_back = False
-
-        def find_fault(reply: str) -> str | None:
-            nonlocal title_was_sent_back
-            parts = take_apart(reply)
-            self._check_acceptance(parts, shown, request)
-            fault = self._disqualifying_fault(parts, shown, is_intro) or self._secret_fault(parts)
-            if fault or not self.speaker.driver.is_model:
-                return fault
-            if not (is_intro or title_was_sent_back) and (fault := replies.title_fault(parts)):
-                title_was_sent_back = True
-            return fault or replies.length_fault(parts, shown)
-
-        def own_words(reply: str) -> str:
-            return f"{take_apart(reply).message}\n{take_apart(reply).new_words}"
-
-        drafted = await self.speaker.draft(request, self._label(request), find_fault, own_words)
-        parts = take_apart(drafted.text)
-        disqualified = self._disqualifying_fault(parts, shown, is_intro)
-        if disqualified and not is_intro:
+        checks = _Checks(request, self._shown(d, seen), self.speaker.driver.is_model, self._shared.masks)
+        drafted = await self.speaker.draft(
+            request, self._label(request), checks.fault, checks.own_words, repairs_citations=not checks.is_answer
+        )
+        parts, disqualified = checks.take_apart(drafted.text), checks.disqualifying_fault
+        if disqualified and request.kind != "intro":
             self._shared.notice(f"{self._name}'s Round counts as undecided. {disqualified}")
         return Draft(
             basis=sight.basis(d, self._name, seen),
@@ -155,37 +179,17 @@ class Drafter:
             allow_stance=not disqualified,
         )
 
-    def _check_acceptance(self, parts: Parts, shown: Snapshot, request: Request) -> None:
-        stance = replies.clear_stance(parts.message)
-        if stance and stance.round is not None and shown.round < stance.round < request.round:
-            raise AcceptsUnseenRound
-
-    def _disqualifying_fault(self, parts: Parts, shown: Snapshot, is_intro: bool) -> str | None:
-        fault = parts.fault or replies.speaks_for_another(parts.message, shown, self._name)
-        if fault or is_intro:
-            return fault
-        if not self.speaker.driver.is_model and (unclear := replies.unclear_line(parts.message, shown)):
-            return unclear  # a person is not read back, and is told at once instead
-        return replies.stance_fault(parts, shown)
-
-    def _secret_fault(self, parts: Parts) -> str | None:
-        """A mask would change the words that others are to back, so the seat is asked to choose other words."""
-        stance = replies.clear_stance(parts.message)
-        words = f"{stance.text if stance else ''}\n{parts.new_words}"
-        if words.strip() and self._shared.masks.apply(words) != words:
-            return "Its proposal holds a secret value, such as a key or a password. Name where that is kept instead."
-        return None
-
     def _request(self, d: Snapshot, seen: int) -> tuple[Request, _Memory]:
         name, driver, briefing = self._name, self.speaker.driver, self._shared.access.briefing
         shown, is_intro = self._shown(d, seen), order.owes_intro(d, name)
-        preamble = prompts.preamble(d, name, reads=driver.reads, briefing=briefing.text)
+        may_run = driver.setup.gate.may_run
+        preamble = prompts.preamble(d, name, reads=driver.reads, may_run=may_run, briefing=briefing.text)
         task = prompts.task(shown, d, name)
         followup, memory = self._followup(d, shown, preamble, task)
 
         def compose() -> str:
             # A chat model may turn out to have no tools, so this asks the driver again.
-            beginning = prompts.preamble(d, name, reads=driver.reads, briefing=briefing.text)
+            beginning = prompts.preamble(d, name, reads=driver.reads, may_run=may_run, briefing=briefing.text)
             return quoting.joined(beginning, quoting.transcript(shown), quoting.texts_on_the_table(shown), task)
 
         request = Request(

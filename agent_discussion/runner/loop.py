@@ -104,15 +104,14 @@ class SeatLoop:
 
     async def _act(self, d: Snapshot, delay: float | None) -> None:
         name, has_turn, draft = self.name, delay == 0, self._wanted_draft(d)
-        question = draft and self._drafter.question(draft, d)
         if not names.find(name, d.participants):  # a rewrite of the file lost our joining
             await self._append(lambda d: rules.join(d, {name: self._seat.record}, now()))
         elif has_turn and d.unfinished:
             await self._append(lambda d: "")  # every append repairs the file first
         elif has_turn and ending.is_due(d):
             await self._append(lambda d: rules.close(d, name))
-        elif draft and question:
-            await self._while_wanted(self._drafter.confirm(draft, d, question), d, draft.seen)
+        elif draft and not self._drafter.is_ready(draft, d):
+            await self._while_wanted(self._drafter.read_back(draft, d), d, draft.seen)
         elif draft and has_turn:
             await self._append(self._post)
         elif not draft and self._may_draft(d, has_turn):
@@ -127,7 +126,7 @@ class SeatLoop:
 
     def _is_ready(self, d: Snapshot) -> bool:
         draft = self._wanted_draft(d)
-        return draft is not None and self._drafter.question(draft, d) is None
+        return draft is not None and self._drafter.is_ready(draft, d)
 
     def _writes_in_turn(self, d: Snapshot) -> bool:
         return self._owed_in_turn is not None and self._owed_in_turn == self._basis_in_step(d)
@@ -150,7 +149,7 @@ class SeatLoop:
 
     def _post(self, d: Snapshot) -> str:
         draft = self._wanted_draft(d)
-        if draft is None or self._drafter.question(draft, d):
+        if draft is None or not self._drafter.is_ready(draft, d):
             raise Refused("The file has moved on.")
         return rules.post(
             d,

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ..discussion import prompts, rules
 from ..discussion.cleaning import cleaned
@@ -20,10 +20,8 @@ from .seats import Seat
 from .shared import Shared
 
 REPAIRS = 2
-READ_BACK_TRIES = 2
 BACKOFF = (1.0, 2.0, 4.0, 8.0)
 LONGEST_RETRY_AFTER = 300.0
-T = TypeVar("T")
 
 
 class SeatFailed(SeatError):
@@ -78,48 +76,44 @@ class Speaker:
         label: str,
         find_fault: Callable[[str], str | None],
         own_words: Callable[[str], str] = str,
+        *,
+        repairs_citations: bool = True,
     ) -> Drafted:
         """The reply, sent back while `find_fault` objects to it. Citations are checked in its `own_words`."""
-        asked, citations_were_sent_back = request, False
+        asked = request
         with self._drafting():
             for may_repair in self._tries():
                 text = await self._call(asked, label)
                 fault = find_fault(text) if text else "It was empty."
                 missing = await self._missing_citations(own_words(text))
                 complaints = [fault] if fault else []
-                if missing and not citations_were_sent_back:
-                    citations_were_sent_back = True
+                if missing and repairs_citations:
+                    repairs_citations = False  # once is enough, since what remains is flagged
                     complaints.append(f"Not found in the project: {', '.join(missing[:20])}. Correct or remove each.")
                 if not (complaints and may_repair):
                     break
                 complaint = " ".join(complaints)
                 self._shared.notice(f"{self.name}'s draft goes back: {complaint}")
-                asked = asked_again(request, self._shared.masks.apply(text), complaint, prompts.sent_back(complaint))
+                asked = asked_again(request, self._shared.masks.apply_known(text), complaint)
         return Drafted(self._fit_to_post(text), fault, missing)
 
-    async def read_back(
-        self,
-        request: Request,
-        label: str,
-        draft: str,
-        question: str,
-        understand: Callable[[str], T | None],
-        *,
-        remembers: bool = True,
-    ) -> T | None:
-        """Ask for one line of `draft` alone. Gives what `understand` makes of the answer, or None after two tries.
+    async def ask(self, request: Request, label: str, reminder: str, question: str, *, remembers: bool = True) -> str:
+        """One question about the reply to `request`. An answer that holds a secret is of no use, and is left empty.
 
-        Unless the driver `remembers` writing the draft, it is sent the whole prompt again.
+        A driver that does not remember that reply is sent the `reminder` with it, and nothing else.
         """
+        asked = replace(
+            request,
+            compose=lambda: joined(reminder, question),
+            followup=question if remembers else None,
+            fault=question,
+            stable_length=0,
+            context="",
+            is_read_back=True,
+        )
         with self._drafting():
-            for attempt in range(READ_BACK_TRIES):
-                asking = joined(prompts.ONLY_THE_LINE, question) if attempt else question
-                asked = asked_again(request, draft, asking, asking)
-                answer = await self._call(asked if remembers else replace(asked, followup=None), f"{label}, read-back")
-                understood = understand(self._shared.masks.apply(answer))
-                if understood is not None:
-                    return understood
-        return None
+            answer = await self._call(asked, f"{label}, read-back")
+        return answer if self._shared.masks.apply_known(answer) == answer else ""
 
     def _tries(self) -> Iterator[bool]:
         """For each try, whether another may follow it."""
@@ -142,7 +136,7 @@ class Speaker:
         if self.driver.reads and not (self._has_read or self._has_told_of_not_reading):
             self._has_told_of_not_reading = True
             self._shared.notice(f"{self.name} has tools, but has read nothing beyond its prompt so far.")
-        masked = self._shared.masks.apply(text)
+        masked = self._shared.masks.apply_known(text)
         if masked != text:
             self._shared.notice(f"{self.name}'s message held a secret value, which is masked.")
         try:
@@ -219,8 +213,9 @@ class Speaker:
         self._report(Event("reading", self.name, what))
 
 
-def asked_again(request: Request, reply: str, fault: str, asking: str) -> Request:
+def asked_again(request: Request, reply: str, fault: str) -> Request:
     """The same kind and round, with `fault` set. A driver that remembers its reply is sent only what it is asked."""
+    asking = prompts.sent_back(fault)
 
     def compose() -> str:
         return joined(request.compose(), prompts.with_last_reply(reply, asking))

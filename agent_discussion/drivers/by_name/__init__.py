@@ -17,7 +17,7 @@ To add a driver, add a file here. It sets `DRIVER` to a subclass of `base.Driver
 
 As `parrot.py`, that is enough for `--agent parrot` and `doctor`. A Round ends with its stance, such as
 `Proposal: …` or `Accepts: Round 2`. If `request.fault` is set, the reply was sent back or its stance is being read
-back. A model is told which in `request.prompt`, and a program confirms its stance by giving the same reply again.
+back, and `request.prompt` says which. A driver that cannot read that sets `confirms_by_repeating`.
 
 For a real model, start from the nearest of these:
 

@@ -20,6 +20,7 @@ class Command(Driver):
     """The `cmd` driver. It starts the user's program anew for each reply."""
 
     facts = Facts("cmd", argument=Argument.COMMAND, rank=3)
+    confirms_by_repeating = True
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)

@@ -94,7 +94,7 @@ class PersistentDriver(Driver):
         finally:
             if self.in_turn:
                 self.interrupt()
-        self._informed = True
+        self._informed = text is not None or not request.is_read_back
         return reply
 
     async def _start(self) -> None:
