@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from agent_discussion import drivers, shell
-from agent_discussion.drivers.acp import settings
 from agent_discussion.drivers.base import Setup
+from agent_discussion.drivers.process import settings
 from agent_discussion.errors import InputError, SeatError
 
 from .makers.seats import ask_once, say

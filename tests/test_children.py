@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 
 from agent_discussion import SeatError
-from agent_discussion.drivers.process.child import Child, ask, guard_link, private_folder
+from agent_discussion.drivers.process import guard_link
+from agent_discussion.drivers.process.child import Child, output_of
+from agent_discussion.drivers.process.guard_link import private_folder
 from agent_discussion.shell import join
 
 from .conftest import ROOT, until
@@ -22,7 +24,9 @@ needs_signals = pytest.mark.skipif(ON_WINDOWS, reason="Windows has no SIGTERM")
 # It starts its arguments as a child, and ends that when its own input closes.
 PARENT = """
 import asyncio, os, sys
-from agent_discussion.drivers.process.child import AFTER_A_PAUSE, BY_CLOSING_INPUT, Child, guard_link, private_folder
+from agent_discussion.drivers.process import guard_link
+from agent_discussion.drivers.process.child import Child
+from agent_discussion.drivers.process.guard_link import AFTER_A_PAUSE, BY_CLOSING_INPUT, private_folder
 
 async def main():
     ending = AFTER_A_PAUSE if "saves-if-left-alone" in sys.argv else BY_CLOSING_INPUT
@@ -94,16 +98,14 @@ def test_ctrl_c_does_not_wait_for_a_seat_that_is_saving_its_login(shell):
 
 @pytest.mark.parametrize("way", ["saves-at-end-of-input", "stubborn"])
 def test_a_probe_that_takes_too_long_is_ended_in_the_same_way(tmp_path, way):
-    assert ask(program(way, tmp_path), seconds=1.5) is None
+    assert asyncio.run(output_of(program(way, tmp_path), seconds=1.5)) is None
     wait_until_nothing_is_left(tmp_path)
     assert (tmp_path / "saved").exists() == (way != "stubborn")
 
 
-def test_a_probe_gives_the_exit_code_and_both_outputs_from_an_empty_folder():
-    source = "import os, sys; print(os.listdir()); sys.exit(os.environ['WORDS'])"
-    answer = ask([sys.executable, "-c", source], {**os.environ, "WORDS": "Not logged in"})
-    assert (answer.returncode, answer.stdout, answer.stderr) == (1, "[]\n", "Not logged in\n")
-    assert ask(["no-such-program"]) is None
+def test_a_probe_gives_the_output_from_an_empty_folder():
+    assert asyncio.run(output_of([sys.executable, "-c", "import os; print(os.listdir(), end='')"])) == "[]"
+    assert asyncio.run(output_of(["no-such-program"])) is None
 
 
 def test_a_program_that_cannot_be_started_is_named(tmp_path):

@@ -13,7 +13,7 @@ from agent_discussion.drivers.arguments import check_argument
 from agent_discussion.drivers.base import Probe, Setup
 from agent_discussion.drivers.deny_rules import EVERYTHING, patterns_within
 from agent_discussion.drivers.facts import Facts, Kind
-from agent_discussion.drivers.process.versions import probe_version
+from agent_discussion.drivers.process.program import ProgramDriver
 from agent_discussion.errors import InputError
 
 
@@ -64,7 +64,15 @@ def test_what_is_no_models_name_is_refused(model):
 
 @pytest.mark.parametrize(("version", "usable"), [("2.9.0", False), ("2.10.0", True), ("10.0", True), (None, True)])
 def test_versions_are_compared_as_numbers(version, usable):
-    probe = probe_version(Facts("toy", least_version="2.10.0", update="toy update"), version)
+    class Toy(ProgramDriver):
+        facts = Facts("toy", program="toy", least_version="2.10.0", update="toy update")
+        is_installed = classmethod(lambda _: True)
+
+        async def find_login(self):
+            await self.check_version(version)
+            return self.report
+
+    probe = Toy.probe()
     assert probe.usable == usable
     assert usable or ("2.10.0" in probe.cause and probe.fix == "toy update")
 

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from agent_discussion.drivers.by_name.claude import Claude, permissions
-from agent_discussion.drivers.by_name.claude.settings import Settings
+from agent_discussion.drivers.by_name.claude.settings import ClaudeSettings
 from agent_discussion.drivers.process.child import Child
 from agent_discussion.errors import SeatError
 
@@ -134,7 +134,7 @@ def test_a_policy_that_drops_our_allow_rule_counts_as_one_against_our_tools():
 
 def test_a_policy_against_our_tools_is_seen_by_the_probe(world, monkeypatch):
     """The program loads only an administrator's settings and the ones that we hand it, and reports them together."""
-    monkeypatch.setattr(Settings, "for_seat", lambda _: {"permissions": {"deny": ["mcp__*"]}})
+    monkeypatch.setattr(ClaudeSettings, "for_seat", lambda _: {"permissions": {"deny": ["mcp__*"]}})
     probe = Claude.probe(world.project)
     assert "policy" in probe.cause and "--no-tools" in probe.fix
     assert ask_once(seat("claude", world, tools=False)).text == "Hello."
@@ -253,7 +253,7 @@ def test_a_cloud_login_is_left_to_the_user_as_it_would_open_a_browser(world):
     driver = seat("claude", world)
     with pytest.raises(SeatError, match="run: aws sso login"):
         ask_once(driver)
-    assert "awsAuthRefresh" not in Settings.read(world.project).for_seat()
+    assert "awsAuthRefresh" not in ClaudeSettings.read(world.project).for_seat()
 
 
 def test_instructions_that_someone_left_in_the_temporary_folder_are_not_loaded(world):

@@ -1,12 +1,13 @@
 """Starting other programs on Windows: npm's .cmd files, awkward paths and code pages."""
 
+import asyncio
 import json
 import os
 
 import pytest
 
 from agent_discussion import SeatError, shell
-from agent_discussion.drivers.process.child import ask
+from agent_discussion.drivers.process.child import output_of
 
 from ..test_cmd import python, reply_of
 from ..test_shell import AWKWARD_WORDS, PRINT_ARGUMENTS
@@ -24,7 +25,7 @@ def npm_shim(folder, name, source):
 @pytest.mark.parametrize("word", [*AWKWARD_WORDS, r"C:\R&D\Temp\x.json", "a^b", '{"a": "b&c"}'])
 def test_an_argument_reaches_a_program_behind_a_cmd_file_unchanged(tmp_path, word):
     shim = npm_shim(tmp_path / "O'Brien's npm", "maker", PRINT_ARGUMENTS)
-    assert json.loads(ask([shim, word, "last"]).stdout) == [word, "last"]
+    assert json.loads(asyncio.run(output_of([shim, word, "last"]))) == [word, "last"]
 
 
 def test_an_argument_that_a_cmd_file_would_cut_short_is_refused(tmp_path):

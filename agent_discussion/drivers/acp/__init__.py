@@ -8,9 +8,7 @@ model the user chose, and how to tell that a reply was cut short.
     link.py         JSON-RPC with the program
     selectors.py    the model and effort that a session offers
     turn.py         gathers one prompt's updates into a reply
-    usage.py        counts a reply's tokens and cost
     permissions.py  answers a program that asks before it uses a tool
     server.py       offers our tools to the program, from a process that the program starts
-    settings.py     reads the user's and the project's settings for a program
     log.py          follows a file to which a program appends JSON lines
 """

@@ -2,47 +2,29 @@
 
 import asyncio
 import contextlib
-import os
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from ...errors import SeatError
 from .. import mcp
 from ..arguments import check_argument
 from ..base import Probe, Reply, Setup, Show
-from ..process.child import BY_CLOSING_INPUT, Child, Ending
-from ..process.persistent import Json
-from ..process.startup import SelfReporting, Unusable
-from ..process.versions import probe_program, probe_version
-from . import permissions, settings
+from ..mcp import Json
+from ..process import settings
+from ..process.program import ProgramDriver
+from . import permissions
 from .link import Link, LoginRefused
 from .selectors import EFFORT, MODEL, Selector, read_selectors
-from .server import Servers, ToolServer
+from .server import ToolServer
 from .turn import Dialect, Session, Turn
 
 _PROTOCOL_VERSION = 1
 _SECONDS_TO_START = 120
-_COMMAND_SIGNS = ("/", "$", "!", "@")
 
 
 @dataclass(frozen=True)
-class Launch:
-    """How to start a program."""
-
-    argv: Sequence[str]
-    env: Mapping[str, str] = field(default_factory=dict)
-    """Laid over our own variables."""
-    files: Mapping[Path, str] = field(default_factory=dict)
-    """Written before it starts."""
-    cwd: Path | None = None
-    """Where the process starts, if not in the empty folder that its sessions get."""
-
-
-@dataclass(frozen=True)
-class Account:
+class Login:
     """What the user's files and variables say of their login and their model."""
 
     logged_in: bool | None = None
@@ -51,43 +33,34 @@ class Account:
     billing: str | None = None
 
 
-class AcpDriver(SelfReporting):
+class AcpDriver(ProgramDriver):
     """A subclass must say `how_to_launch` its program, and overrides the methods beside that as its program needs."""
 
-    takes_effort = True
     dialect: ClassVar[Dialect] = Dialect()
-    login_fix: ClassVar[str] = "Log in with the agent's own command."
     searches_web: ClassVar[bool] = False
     takes_servers_in_session: ClassVar[bool] = True
     """False for a program that is told of our tool server when it is launched."""
     can_start_for_probe: ClassVar[bool] = True
     """Whether it is known to open a session without calling a model or opening a browser."""
-    ending: ClassVar[Ending] = BY_CLOSING_INPUT
     caveat: ClassVar[str | None] = None
     """What we cannot promise of it."""
 
     def __init__(self, setup: Setup) -> None:
         check_argument(self.facts, setup.argument)
         super().__init__(setup)
-        self.chosen = Account()
+        self.chosen = Login()
         self._link: Link | None = None
         self.session_id = ""
         self.selectors: dict[str, Selector] = {}
-        self.model: str | None = None
-        """The model that the session confirmed."""
-        self._server: ToolServer | None = None
         self._turn: Turn | None = None
         self._asking: asyncio.Task[Json] | None = None
         self._said_no_effort = False
 
     # What a subclass says of its program.
 
-    def account(self) -> Account:
+    def saved_login(self) -> Login:
         """Raises `SeatError` if the user's files show that this seat cannot work."""
-        return Account()
-
-    def how_to_launch(self, servers: Servers) -> Launch:
-        raise NotImplementedError
+        return Login()
 
     async def confirm_model(self, session: Json) -> str | None:
         """Returns the model that will answer, and raises unless it is the one that the user chose."""
@@ -115,8 +88,10 @@ class AcpDriver(SelfReporting):
         except LoginRefused as refusal:
             raise self.not_logged_in(f"its login does not work ({str(refusal).rstrip('.')})") from None
 
-    def not_logged_in(self, obstacle: str | None = None) -> Unusable:
-        return Unusable(self.facts.name, Probe(found=True, logged_in=False, obstacle=obstacle, fix=self.login_fix))
+    @property
+    def servers(self) -> dict[str, Json]:
+        """Our tool server by its name, with its `command` and `args`. Empty for a seat with no tools."""
+        return {mcp.SERVER: self._server.command} if self._server else {}
 
     def model_flag(self) -> list[str]:
         """One word, so that no model's name can be taken for a flag."""
@@ -147,21 +122,14 @@ class AcpDriver(SelfReporting):
                 await self._select(EFFORT, own)
         elif not selector:
             self.notice_no_effort()
-        elif effort in selector.offered:
-            await self._select(EFFORT, effort)
         else:
-            raise self.no_such_effort(selector.offered)
+            self.check_effort(selector.offered)
+            await self._select(EFFORT, effort)
 
     def notice_no_effort(self) -> None:
         if not self._said_no_effort:
             self._said_no_effort = True
-            self.setup.notice(f"{self.setup.driver} has no effort setting for {self.model or 'its model'}.")
-
-    def no_such_effort(self, offered: Sequence[str]) -> SeatError:
-        return SeatError(
-            f"{self.setup.driver} has no effort called {self.setup.effort!r} for {self.model or 'its model'}. "
-            f"Use one of {', '.join(offered)}."
-        )
+            self.setup.notice(f"{self.setup.driver} has no effort setting for {self.report.model or 'its model'}.")
 
     async def run_command(self, command: str) -> str:
         """The answer to one of the program's own slash commands, which no model sees."""
@@ -175,21 +143,15 @@ class AcpDriver(SelfReporting):
 
     # The process and its sessions.
 
-    @classmethod
-    def probe(cls, project: Path = Path()) -> Probe:
+    async def find_login(self) -> Probe:
         """The program is started only if the user's files leave a doubt, as that takes seconds."""
-        if not cls.facts.program:
-            return Probe(found=True)
-        try:
-            account = cls(Setup(cls.facts.name, None, project)).account()
-        except SeatError:
-            return super().probe(project)  # which meets the same failure, and reports it
-        if account.logged_in is None and cls.can_start_for_probe:
-            return super().probe(project)
-        return replace(probe_program(cls), logged_in=account.logged_in, model=account.model, billing=account.billing)
+        saved = self.saved_login()
+        if saved.logged_in is None and self.can_start_for_probe:
+            return await super().find_login()
+        return Probe(found=True, logged_in=saved.logged_in, model=saved.model, billing=saved.billing)
 
     async def __aenter__(self) -> Self:
-        self.chosen = self.account()
+        self.chosen = self.saved_login()
         await super().__aenter__()
         if self.caveat:
             self.setup.notice(self.caveat)
@@ -197,18 +159,9 @@ class AcpDriver(SelfReporting):
             self.setup.notice(f"{self.setup.driver} cannot search the web as a seat.")
         return self
 
-    async def launch(self) -> Child:
-        servers = {}
-        if self.reads:
-            self._server = ToolServer(self.setup.gate, self.private, self.setup.workspace.folder)
-            servers[mcp.SERVER] = self._server.command
-        launch = self.how_to_launch(servers)
-        for path, text in launch.files.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8")
-        cwd = launch.cwd or self.empty
-        env = {**os.environ, "PWD": str(cwd), "NO_BROWSER": "true", **launch.env}
-        return await Child.start(launch.argv, cwd, env, self.ending)
+    @cached_property
+    def _server(self) -> ToolServer | None:
+        return ToolServer(self.setup.gate, self.private, self.setup.workspace.folder) if self.reads else None
 
     async def greet(self) -> None:
         self._link = Link(self.send, self.receive, self._handle)
@@ -224,19 +177,13 @@ class AcpDriver(SelfReporting):
         try:
             greeting = await self.ask("initialize", protocolVersion=_PROTOCOL_VERSION, clientCapabilities={})
         except SeatError:
-            if self.facts.program:  # an old version ends at once, at a flag that it lacks
-                self._require_new_enough(await asyncio.to_thread(probe_program, type(self)))
+            await self.check_version()  # an old version ends at once, at a flag that it lacks
             raise
-        version = re.match(r"\d+(\.\d+)+", settings.text_at(greeting, "agentInfo", "version") or "")
-        if version:
-            self._require_new_enough(probe_version(self.facts, version[0]))
+        if version := settings.text_at(greeting, "agentInfo", "version"):
+            await self.check_version(version)
         self._closes_sessions = (
             settings.value_at(greeting, "agentCapabilities", "sessionCapabilities", "close") is not None
         )
-
-    def _require_new_enough(self, probe: Probe) -> None:
-        if probe.obstacle:
-            raise Unusable(self.facts.name, probe)
 
     async def forget(self) -> None:
         if not self._link or self._link.is_broken:
@@ -256,21 +203,20 @@ class AcpDriver(SelfReporting):
             await asyncio.gather(asking, return_exceptions=True)
 
     async def _open_session(self) -> None:
-        servers = []
-        if self._server and self.takes_servers_in_session:
-            servers.append({"name": mcp.SERVER, "env": [], **self._server.command})
-        session = await self.ask("session/new", cwd=str(self.empty), mcpServers=servers)
+        servers = [{"name": name, "env": [], **command} for name, command in self.servers.items()]
+        offered = servers if self.takes_servers_in_session else []
+        session = await self.ask("session/new", cwd=str(self.empty), mcpServers=offered)
         if not session.get("sessionId"):
             raise SeatError("The program does not speak the Agent Client Protocol: it opened no session.")
         self.session_id = session["sessionId"]
         self.selectors = read_selectors(session)
-        self.model = await self.confirm_model(session)
-        self._session = Session(self.model)
+        model = await self.confirm_model(session)
+        self.report = Probe(found=True, logged_in=True, model=model, billing=self.chosen.billing)
+        self._session = Session(model)
         await self.apply_effort()
         await self.confirm_tools()
-        self.report = Probe(found=True, logged_in=True, model=self.model, billing=self.chosen.billing)
-        if self.model:
-            self.setup.show_model(self.model, self.chosen.billing or "its own login")
+        if model:
+            self.setup.show_model(model, self.chosen.billing or "its own login")
 
     def _current(self, category: str) -> str | None:
         selector = self.selectors.get(category)
@@ -289,8 +235,6 @@ class AcpDriver(SelfReporting):
     async def turn(self, text: str, show: Show) -> Reply:
         if self.reads and not self._informed:
             text = f"{mcp.how_to_read(self.setup.gate)}\n\n{text}"
-        elif text.lstrip().startswith(_COMMAND_SIGNS):  # the program would take it for a command of its own
-            text = f"Message:\n{text}"
         # The programs differ in what they keep of a turn that failed, so the next one would start a new session.
         self._informed = False
         self.in_turn = True

@@ -13,8 +13,7 @@ from typing import Any
 
 from ...errors import SeatError
 from ..failures import is_passing, reported
-from ..mcp import METHOD_NOT_FOUND
-from ..process.persistent import Json
+from ..mcp import METHOD_NOT_FOUND, Json
 
 _NOT_LOGGED_IN = -32000
 

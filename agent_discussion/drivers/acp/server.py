@@ -6,17 +6,12 @@ leaves the gate there, and the server adds a line to a log for each look, which 
 
 import json
 import sys
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from ...project.gate import Gate
 from ...sandbox import project_in
 from .. import mcp
 from .log import JsonLog
-
-Servers = Mapping[str, Mapping[str, Any]]
-"""MCP servers by name, each with its `command` and `args`."""
 
 _GATE = "gate.json"
 _LOOKS = "looks.jsonl"

@@ -10,7 +10,7 @@ from ...events import Usage
 from .. import tokens
 from ..base import Reply, Setup, Show
 from ..failures import MAX_REPLY_CHARACTERS, is_passing, reported, stopped_early, too_long
-from ..process.persistent import Json
+from ..mcp import Json
 from . import permissions
 
 

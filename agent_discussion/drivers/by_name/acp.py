@@ -1,9 +1,12 @@
 """Any agent that speaks the Agent Client Protocol, started by the user's own command."""
 
+from pathlib import Path
+
 from ... import shell
-from ..acp.driver import AcpDriver, Launch
-from ..acp.server import Servers
+from ..acp.driver import AcpDriver
+from ..base import Probe
 from ..facts import Argument, Facts
+from ..process.program import Launch
 
 
 class AnyAgent(AcpDriver):
@@ -15,7 +18,11 @@ class AnyAgent(AcpDriver):
         "using them, but cannot stop what its own settings let it do without asking."
     )
 
-    def how_to_launch(self, servers: Servers) -> Launch:
+    @classmethod
+    def probe(cls, project: Path = Path()) -> Probe:
+        return Probe(found=True)
+
+    async def how_to_launch(self) -> Launch:
         # The command may name files by relative paths.
         return Launch(shell.split(self.setup.argument or ""), cwd=self.setup.cwd)
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from ..acp.driver import Account, AcpDriver, Launch
-from ..acp.server import Servers
+from ..acp.driver import AcpDriver, Login
 from ..base import Setup
 from ..facts import Facts, Kind
+from ..process.program import Launch
 
 _AGENT = "discussion-seat"
 # Its usual agent reads files and searches the web without asking.
@@ -46,10 +46,10 @@ class Antigravity(AcpDriver):
     def __init__(self, setup: Setup) -> None:
         super().__init__(replace(setup, tools=False))
 
-    def account(self) -> Account:
-        return Account(None, self.setup.argument, "your Antigravity login")
+    def saved_login(self) -> Login:
+        return Login(None, self.setup.argument, "your Antigravity login")
 
-    def how_to_launch(self, servers: Servers) -> Launch:
+    async def how_to_launch(self) -> Launch:
         argv = ["agy", "acp", "--sandbox", "--include-default-customizations=false", "--agent", _AGENT]
         return Launch(argv, files={self.empty / ".agents/agents" / _AGENT / "agent.md": _AGENT_WITHOUT_TOOLS})
 

@@ -10,7 +10,8 @@ from ...errors import SeatError
 from ...format.model import MAX_MESSAGE_BYTES
 from ..base import Driver, Reply, Request, Setup, Show
 from ..facts import Argument, Facts
-from ..process.child import BY_SIGTERM, Child
+from ..process.child import Child
+from ..process.guard_link import BY_SIGTERM
 
 _READ_BYTES = 65536
 _QUOTED_CHARACTERS = 2000

@@ -8,17 +8,15 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from .. import mcp
-from ..acp import settings
-from ..acp.driver import Account, AcpDriver, Launch
+from ..acp.driver import AcpDriver, Login
 from ..acp.log import JsonLog
 from ..acp.selectors import MODEL
-from ..acp.server import Servers
-from ..acp.settings import Settings
 from ..acp.turn import Dialect, Turn, require_whole
 from ..base import Reply
 from ..facts import Facts, Kind
-from ..process.persistent import Json
-from ..process.startup import at_host
+from ..mcp import Json
+from ..process import settings
+from ..process.program import Launch, at_host
 
 _USER_KEYS = ("lastLoggedInUser", "loggedInUsers")
 _SETTING_KEYS = ("model", "effortLevel", "contextTier", "autoTier", "proxyUrl", "proxyKerberosServicePrincipal")
@@ -41,11 +39,11 @@ def _users_home() -> Path:
     return Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
 
 
-def _users_settings() -> Settings:
+def _users_settings() -> Json:
     return settings.read(_users_home() / "config.json") | settings.read(_users_home() / "settings.json")
 
 
-def _stored_login(users: Settings) -> dict[str, str]:
+def _stored_login(users: Json) -> dict[str, str]:
     """Variables that stand for a token in the user's config.json, where it is kept if they have no keychain.
 
     A copy in the private home would outlive a crash.
@@ -82,10 +80,10 @@ class Copilot(AcpDriver):
         error_prefix="Error: ",
     )
 
-    def account(self) -> Account:
+    def saved_login(self) -> Login:
         saved_model = settings.text_at(_users_settings(), "model")
         if os.environ.get(_PROVIDER):
-            return Account(
+            return Login(
                 True,
                 self._model_of_own_provider() or saved_model,
                 at_host(f"the provider in {_PROVIDER}", os.environ[_PROVIDER]),
@@ -96,7 +94,7 @@ class Copilot(AcpDriver):
         if (_users_home() / "providers.json").is_file():
             billing += " or a provider in its providers.json"
         # Only GitHub knows whether the login holds, which models it has, and whether it may use our tools.
-        return Account(None, model, billing)
+        return Login(None, model, billing)
 
     def _model_of_own_provider(self) -> str | None:
         named = self.setup.argument
@@ -108,7 +106,7 @@ class Copilot(AcpDriver):
             )
         return sent or named or next(iter(in_variables), None)
 
-    def how_to_launch(self, servers: Servers) -> Launch:
+    async def how_to_launch(self) -> Launch:
         tools = ",".join(f"{mcp.SERVER}-{name}" for name in mcp.tool_names(self.setup.gate))
         argv = [
             *("copilot", "--acp", f"--available-tools={tools}", f"--allow-tool={mcp.SERVER}", *self.model_flag()),
@@ -116,11 +114,11 @@ class Copilot(AcpDriver):
             "--no-remote-export",
         ]
         if self.setup.effort and os.environ.get(_PROVIDER):
-            if self.setup.effort not in _EFFORTS:
-                raise self.no_such_effort(_EFFORTS)
+            self.check_effort(_EFFORTS)
             argv.append(f"--reasoning-effort={self.setup.effort}")
 
-        servers = {name: {**command, "timeout": mcp.SECONDS_FOR_A_CALL * 1000} for name, command in servers.items()}
+        timeout = {"timeout": mcp.SECONDS_FOR_A_CALL * 1000}
+        servers = {name: command | timeout for name, command in self.servers.items()}
         users = _users_settings()
         home = self.private / "home"
         settings.lend(_users_home() / "providers.json", home / "providers.json")

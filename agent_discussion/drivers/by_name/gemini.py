@@ -11,18 +11,16 @@ from pathlib import Path
 
 from ...errors import SeatError
 from .. import mcp
-from ..acp import settings
-from ..acp.driver import Account, AcpDriver, Launch
+from ..acp.driver import AcpDriver, Login
 from ..acp.link import LoginRefused
 from ..acp.log import JsonLog
 from ..acp.selectors import Selector
-from ..acp.server import Servers
-from ..acp.settings import Settings
 from ..acp.turn import Dialect, Turn, broken_stream, require_whole
 from ..base import Reply
 from ..facts import Facts, Kind
-from ..process.persistent import Json
-from ..process.startup import at_host
+from ..mcp import Json
+from ..process import settings
+from ..process.program import Launch, at_host
 
 _LOGIN_METHOD = ("security", "auth", "selectedType")
 _GOOGLE_LOGIN = "oauth-personal"
@@ -60,7 +58,7 @@ def _users_home() -> Path:
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
 
 
-def _users_settings() -> Settings:
+def _users_settings() -> Json:
     return settings.read(_users_home() / ".gemini/settings.json")
 
 
@@ -90,7 +88,7 @@ def _policy(allowed_tools: list[str]) -> str:
     )
 
 
-def _thinking_overrides(users: Settings, effort: str) -> Settings:
+def _thinking_overrides(users: Json, effort: str) -> Json:
     """For Gemini 3 and later. Earlier models take no level."""
     thinking = {"generateContentConfig": {"thinkingConfig": {"thinkingLevel": effort.upper()}}}
     ours = {"match": {"model": "chat-base-3"}, "modelConfig": thinking}
@@ -114,7 +112,7 @@ class Gemini(AcpDriver):
     searches_web = True
     dialect = Dialect(thinking_is_apart=True, usage_ends_message=True)
 
-    def account(self) -> Account:
+    def saved_login(self) -> Login:
         users = _users_settings()
         variables = settings.variables_with(_users_dotenv())
         if variables.get("GEMINI_RESTRICTED_MODE") == "true":
@@ -130,20 +128,20 @@ class Gemini(AcpDriver):
         method = _login_method()
         if method == _GOOGLE_LOGIN:
             # Google ended this login for individuals, and not for organisations. Only Google can tell which it is.
-            return Account(None, model, "your Google account")
+            return Login(None, model, "your Google account")
         if method not in (None, "gemini-api-key", "gateway"):
-            return Account(None, model, "your Google Cloud project")
+            return Login(None, model, "your Google Cloud project")
         if variables.get("GOOGLE_GEMINI_BASE_URL"):
-            return Account(
+            return Login(
                 True, model, at_host("the server in GOOGLE_GEMINI_BASE_URL", variables["GOOGLE_GEMINI_BASE_URL"])
             )
         if variables.get("GEMINI_API_KEY"):
-            return Account(True, model, "the key in GEMINI_API_KEY")
+            return Login(True, model, "the key in GEMINI_API_KEY")
         if method:
-            return Account(None, model, "your Gemini API key")  # which may be in the system's keychain
+            return Login(None, model, "your Gemini API key")  # which may be in the system's keychain
         raise self.not_logged_in()
 
-    def how_to_launch(self, servers: Servers) -> Launch:
+    async def how_to_launch(self) -> Launch:
         users = _users_settings()
 
         # Its home is the folder above its working directory, so its search for a .env ends there.
@@ -179,8 +177,8 @@ class Gemini(AcpDriver):
         }
         return Launch(argv, env, files)
 
-    def _settings(self, users: Settings, own_tools: list[str]) -> Settings:
-        login = settings.value_at(users, "security", "auth") or {}
+    def _settings(self, users: Json, own_tools: list[str]) -> Json:
+        login = settings.section(users, "security", "auth")
         if _login_method():
             login["selectedType"] = _login_method()
         theirs = settings.only(users, _USERS_SECTIONS) | {"security": {"auth": login}}
@@ -204,11 +202,8 @@ class Gemini(AcpDriver):
 
     async def apply_effort(self) -> None:
         """It is in the settings already."""
-        if not self.setup.effort:
-            return
-        if self.setup.effort not in _EFFORTS:
-            raise self.no_such_effort(_EFFORTS)
-        if "gemini-2" in (self.model or ""):
+        self.check_effort(_EFFORTS)
+        if self.setup.effort and "gemini-2" in (self.report.model or ""):
             self.notice_no_effort()
 
     async def check_reply(self, reply: Reply, turn: Turn) -> Reply:
@@ -221,11 +216,11 @@ class Gemini(AcpDriver):
         if not used:
             return reply
         answered = str(used[-1]["model"])
-        wanted = self.model or ""
+        wanted = self.report.model or ""
         is_named_exactly = wanted.startswith("gemini-")  # and not by an alias such as `auto`
         if is_named_exactly and not answered.startswith(wanted):
             raise SeatError(
-                f"gemini answered with {answered} in place of {self.model}, so the reply was not used. "
+                f"gemini answered with {answered} in place of {self.report.model}, so the reply was not used. "
                 f"To accept that model, use --agent gemini:{answered}."
             )
         return replace(reply, model=answered)

@@ -8,17 +8,15 @@ from pathlib import Path
 
 from ...errors import SeatError
 from .. import mcp
-from ..acp import settings
-from ..acp.driver import Account, AcpDriver, Launch
+from ..acp.driver import AcpDriver, Login
 from ..acp.selectors import EFFORT, MODEL
-from ..acp.server import Servers
-from ..acp.settings import Settings
 from ..acp.turn import Turn, broken_stream, require_whole
 from ..base import Reply, Show
 from ..facts import Facts, Kind
 from ..failures import stopped_early
-from ..process.persistent import Json
-from ..process.startup import at_host
+from ..mcp import Json
+from ..process import settings
+from ..process.program import Launch, at_host
 
 # Safe mode has no list of allowed tools, so each of its own is excluded by name.
 _ITS_TOOLS = """
@@ -45,7 +43,7 @@ def _users_home() -> Path:
     return Path(os.environ.get("QWEN_HOME") or Path.home() / ".qwen")
 
 
-def _users_settings() -> Settings:
+def _users_settings() -> Json:
     return settings.read(_users_home() / "settings.json")
 
 
@@ -65,7 +63,7 @@ class Qwen(AcpDriver):
     _newer_tools: tuple[str, ...] = ()
     """Tools of its own that a later version has added, once a session has listed them."""
 
-    def account(self) -> Account:
+    def saved_login(self) -> Login:
         users = _users_settings()
         variables = settings.variables_with(_users_home() / ".env")
         method = settings.text_at(users, *_LOGIN_METHOD)
@@ -81,12 +79,12 @@ class Qwen(AcpDriver):
 
         uses_variables = method in (None, "openai") and not users.get("modelProviders")
         if model and uses_variables and variables.get("OPENAI_API_KEY") and variables.get("OPENAI_BASE_URL"):
-            return Account(True, model, at_host("the server in OPENAI_BASE_URL", variables["OPENAI_BASE_URL"]))
-        return Account(None, model, "the provider in its settings")
+            return Login(True, model, at_host("the server in OPENAI_BASE_URL", variables["OPENAI_BASE_URL"]))
+        return Login(None, model, "the provider in its settings")
 
-    def how_to_launch(self, servers: Servers) -> Launch:
+    async def how_to_launch(self) -> Launch:
         # It would otherwise keep our tools behind its `tool_search`.
-        servers = {name: {**command, "alwaysLoadTools": True} for name, command in servers.items()}
+        servers = {name: {**command, "alwaysLoadTools": True} for name, command in self.servers.items()}
         servers_file = self.private / "servers.json"
         trusted_folders = self.private / "trusted.json"  # in a folder that it does not trust, it starts no server
         self._calls_folder = self.private / "calls"
@@ -111,7 +109,7 @@ class Qwen(AcpDriver):
         }
         return Launch(argv, env, files)
 
-    def _settings(self) -> Settings:
+    def _settings(self) -> Json:
         if self.setup.effort in _EFFORTS:
             return settings.merged(_SEAT_SETTINGS, {"model": {"reasoningEffort": self.setup.effort}})
         return _SEAT_SETTINGS
@@ -120,8 +118,8 @@ class Qwen(AcpDriver):
         """A session has a selector only for a model of the user's providers. For any other, the settings do it."""
         if EFFORT in self.selectors:
             await super().apply_effort()
-        elif self.setup.effort and self.setup.effort not in _EFFORTS:
-            raise self.no_such_effort(_EFFORTS)
+        else:
+            self.check_effort(_EFFORTS)
 
     async def confirm_model(self, session: Json) -> str | None:
         model = settings.text_at(await self._status(), "modelName")

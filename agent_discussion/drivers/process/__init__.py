@@ -1,7 +1,13 @@
-"""The child processes of drivers.
+"""The programs that we start, and how they end.
 
-child/          starts one, and ends it with all that it started, also if we are killed
-versions.py     finds out whether a maker's program is installed and new enough
-persistent.py   the base of the drivers that start their program once and keep the conversation in it
-startup.py      probes one of those by starting it, if it can say which model and login it would use
+A maker's program may be renewing its login at any moment. If it is killed before it has saved the new token, the user
+is logged out. So a program is ended in stages, and a small process of ours, the guard, sees the stages through. Nobody
+waits for them, and they happen even if we are killed.
+
+    program.py      the base of the drivers that start a maker's program once, and keep the conversation in it
+    settings.py     reads such a program's settings files
+    child.py        a running program, with its pipes
+    launch.py       starts it in a group of its own, with `windows.py` for what Windows needs
+    guard_link.py   says when each stage comes, and starts the guard
+    guard.py        the guard's program
 """

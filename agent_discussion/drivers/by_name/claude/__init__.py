@@ -8,6 +8,4 @@ provider.py      which model and provider will answer, and whether the user chos
 
 from .driver import Claude
 
-__all__ = ["DRIVER", "Claude"]
-
 DRIVER = Claude

@@ -11,12 +11,10 @@ from ... import failures, mcp, tokens
 from ...base import Probe, Reply, Show
 from ...deny_rules import EVERYTHING
 from ...facts import Facts, Kind
-from ...process.child import Child, version_of
-from ...process.persistent import Json
-from ...process.startup import SelfReporting, Unusable, at_host
-from ...process.versions import probe_version
+from ...mcp import Json
+from ...process.program import Launch, ProgramDriver, at_host
 from . import permissions, provider
-from .settings import Settings, users_folder
+from .settings import ClaudeSettings, users_folder
 
 _FLAGS = (
     "--print",
@@ -41,14 +39,13 @@ _VARIABLES = {
     "MCP_TOOL_TIMEOUT": str(mcp.SECONDS_FOR_A_CALL * 1000),  # the user's own may be shorter than a command
 }
 _WEB_SEARCH = "WebSearch"
-_LOG_IN = "claude auth login"
 _NO_TOOLS = "your organisation's policy turns off the tools with which it would read the project"
 _WITHOUT_TOOLS = (
     f"Ask your administrator to allow mcp__{mcp.SERVER}. Or pass --no-tools, and name files with --context."
 )
 
 
-class Claude(SelfReporting):
+class Claude(ProgramDriver):
     """A seat that speaks through `claude --print`."""
 
     facts = Facts(
@@ -60,7 +57,7 @@ class Claude(SelfReporting):
         least_version="2.1.293",
         rank=1,
     )
-    takes_effort = True
+    login_fix = "claude auth login"
     _has_checked = False
 
     @classmethod
@@ -68,12 +65,12 @@ class Claude(SelfReporting):
         top = users_folder() if user else Path.cwd() / ".claude"
         return top / "skills"
 
-    async def launch(self) -> Child:
+    async def how_to_launch(self) -> Launch:
         setup = self.setup
         self._totals = Usage()
-        self._settings = Settings.read(setup.cwd)
+        self._settings = ClaudeSettings.read(setup.cwd)
         if not self._has_checked:
-            await self._check_version()
+            await self.check_version()  # first, as old versions can spend a login without saving the new one
             self._check_projects_provider()
             self._has_checked = True
 
@@ -85,14 +82,19 @@ class Claude(SelfReporting):
         self._tools = [*built_in, *self._our_tools]
         # Safe mode drops a server with a process of its own. One of this type is spoken to over our own pipes.
         servers = {mcp.SERVER: {"type": "sdk", "name": mcp.SERVER}} if setup.tools else {}
+        settings_file, servers_file = self.private / "settings.json", self.private / "servers.json"
         argv = [
             "claude",
             *_FLAGS,
             f"--tools={','.join(built_in)}",
             f"--allowedTools={','.join(self._tools)}",
-            f"--settings={self._write('settings.json', self._settings.for_seat())}",
-            f"--mcp-config={self._write('servers.json', {'mcpServers': servers})}",
+            f"--settings={settings_file}",
+            f"--mcp-config={servers_file}",
         ]
+        files = {
+            settings_file: json.dumps(self._settings.for_seat()),
+            servers_file: json.dumps({"mcpServers": servers}),
+        }
 
         # These two may come from a file, so they stay off the command line. The variable also overrules --effort.
         self._environment = self._settings.environment() | _VARIABLES
@@ -100,18 +102,7 @@ class Claude(SelfReporting):
             self._environment["ANTHROPIC_MODEL"] = setup.argument
         if setup.effort:
             self._environment["CLAUDE_CODE_EFFORT_LEVEL"] = setup.effort
-        return await Child.start(argv, self.empty, self._environment)
-
-    def _write(self, name: str, content: Json) -> Path:
-        path = self.private / name
-        path.write_text(json.dumps(content))
-        return path
-
-    async def _check_version(self) -> None:
-        """Before it is started in earnest, because old versions can spend a login without saving the new one."""
-        program = probe_version(self.facts, await asyncio.to_thread(version_of, "claude"))
-        if not program.usable:
-            raise Unusable("claude", program)
+        return Launch(argv, self._environment, files)
 
     def _check_projects_provider(self) -> None:
         for choice in provider.unfollowed_choices(self._settings):
@@ -153,8 +144,8 @@ class Claude(SelfReporting):
         if wanted in (None, effort):
             return
         levels = dict.fromkeys(level for model in models for level in model.get("supportedEffortLevels", ()))
-        if levels and wanted not in levels:
-            raise self.unusable(f"it has no effort called {wanted!r}", f"Give --effort one of: {', '.join(levels)}.")
+        if levels:
+            self.check_effort(levels)
         instead = f"uses the effort {effort}" if effort else "has no effort setting"
         self.setup.notice(f"claude was asked for the effort {wanted}, but {applied['model']} {instead}.")
 
@@ -165,7 +156,7 @@ class Claude(SelfReporting):
             raise self.unusable(obstacle, f"Name a model that it offers, as in --agent claude:{model}")
         billing = provider.billing(account)
         if not billing:
-            raise Unusable("claude", Probe(found=True, logged_in=False, model=model, fix=_LOG_IN))
+            raise self.not_logged_in()
         self.report = Probe(found=True, logged_in=True, model=model, billing=billing)
         is_direct = account.get("apiProvider", "firstParty") == "firstParty"
         address = self._environment.get("ANTHROPIC_BASE_URL") if is_direct else None
@@ -219,9 +210,6 @@ class Claude(SelfReporting):
         self._newly_used(message)  # which was charged as it was interrupted
 
     async def turn(self, text: str, show: Show) -> Reply:
-        # With commands turned off, a leading slash is still answered by the program and not by the model.
-        if text.lstrip().startswith("/"):
-            text = f"Message:\n{text}"
         self.send({"type": "user", "message": {"role": "user", "content": text}})
         self.in_turn = True
         retry_after, has_shown_text, is_answering = None, False, False
@@ -305,7 +293,7 @@ class Claude(SelfReporting):
         if cloud_login and not passing:
             words = f"{words.rstrip('.')}. If your cloud login has expired, run: {cloud_login}"
         elif "OAuth" in words and not passing:
-            words = f"{words.rstrip('.')}. To log in again, run: {_LOG_IN}"
+            words = f"{words.rstrip('.')}. To log in again, run: {self.login_fix}"
         return SeatError(words, passing=passing, retry_after=retry_after)
 
 

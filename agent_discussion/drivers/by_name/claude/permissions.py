@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ...deny_rules import EVERYTHING, patterns_within
-from ...process.persistent import Json
-from .settings import section
+from ...mcp import Json
+from ...process.settings import section
 
 # For example: Read, or Read(./secrets/**)
 _READ_RULE = re.compile(

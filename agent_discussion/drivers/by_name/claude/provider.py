@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ...process.persistent import Json
-from .settings import Settings, section
+from ...mcp import Json
+from ...process.settings import section
+from .settings import ClaudeSettings
 
 # For example: CLAUDE_CODE_USE_BEDROCK, ANTHROPIC_BASE_URL, ANTHROPIC_VERTEX_PROJECT_ID
 _PROVIDER_VARIABLE = re.compile(
@@ -33,7 +34,7 @@ class ProjectChoice(NamedTuple):
     fix: str
 
 
-def unfollowed_choices(settings: Settings) -> Iterator[ProjectChoice]:
+def unfollowed_choices(settings: ClaudeSettings) -> Iterator[ProjectChoice]:
     """A project's file could send the user's key anywhere, so it is never obeyed. Nor may it be dropped in silence."""
     ours = settings.environment()
     latest = {name: (file.path, value) for file in settings.projects for name, value in file.variables.items()}

@@ -1,14 +1,13 @@
 """Claude Code's settings files. `--restricted` drops them all, so we hand on the parts that a seat should keep."""
 
-import json
 import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ....errors import SeatError
-from ...process.persistent import Json
+from ...mcp import Json
+from ...process.settings import merged, only, read, section
 
 # These run commands, so they are taken only from the user's own file.
 _HELPERS = ("apiKeyHelper", "awsCredentialExport", "proxyAuthHelper")
@@ -31,11 +30,6 @@ def users_folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
-def section(settings: Json, key: str) -> Json:
-    found = settings.get(key)
-    return found if isinstance(found, dict) else {}
-
-
 @dataclass(frozen=True)
 class SettingsFile:
     """One file of settings, which is empty if it does not exist."""
@@ -45,26 +39,13 @@ class SettingsFile:
     """What a leading slash means in its permission rules."""
     content: Json
 
-    @classmethod
-    def read(cls, path: Path, top: Path) -> Self:
-        """A broken file is an error, because it may hold deny rules or name a provider."""
-        try:
-            content = json.loads(path.read_bytes() or "{}")
-        except (FileNotFoundError, NotADirectoryError):
-            content = {}
-        except (OSError, ValueError) as error:
-            raise SeatError(f"{path} could not be read: {error}. Mend it, or move it away.") from None
-        if not isinstance(content, dict):
-            raise SeatError(f"{path} holds no JSON object. Mend it, or move it away.")
-        return cls(path, top, content)
-
     @property
     def variables(self) -> dict[str, str]:
         return {name: str(value) for name, value in section(self.content, "env").items()}
 
 
 @dataclass(frozen=True)
-class Settings:
+class ClaudeSettings:
     """The files that Claude Code would load if the user started it in the project."""
 
     users: SettingsFile
@@ -73,14 +54,15 @@ class Settings:
 
     @classmethod
     def read(cls, cwd: Path) -> Self:
+        """A broken file is an error, because it may hold deny rules or name a provider."""
         own = users_folder()
         projects = [
-            SettingsFile.read(folder / ".claude" / name, folder)
+            SettingsFile(folder / name, folder, read(folder / name))
             for folder in _project_folders(cwd.resolve())
             if folder / ".claude" != own.resolve()
-            for name in ("settings.json", "settings.local.json")
+            for name in (".claude/settings.json", ".claude/settings.local.json")
         ]
-        return cls(SettingsFile.read(own / "settings.json", own), projects)
+        return cls(SettingsFile(own / "settings.json", own, read(own / "settings.json")), projects)
 
     @property
     def files(self) -> list[SettingsFile]:
@@ -94,14 +76,7 @@ class Settings:
         return variables
 
     def for_seat(self) -> Json:
-        handed_on = {key: self.users.content[key] for key in _HELPERS if key in self.users.content}
-        for file in self.files:
-            for key in _CHOICES:
-                if isinstance(file.content.get(key), dict):
-                    handed_on[key] = section(handed_on, key) | file.content[key]
-                elif key in file.content:
-                    handed_on[key] = file.content[key]
-        return handed_on
+        return merged(only(self.users.content, _HELPERS), *(only(file.content, _CHOICES) for file in self.files))
 
     def cloud_login(self) -> str | None:
         """The user's command for logging in to their cloud again."""

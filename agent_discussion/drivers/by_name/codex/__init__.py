@@ -9,6 +9,4 @@ gets no execution environment at all, runs in an empty folder, and reads the pro
 
 from .driver import Codex
 
-__all__ = ["DRIVER", "Codex"]
-
 DRIVER = Codex

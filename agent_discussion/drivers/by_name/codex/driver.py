@@ -2,8 +2,6 @@
 
 import asyncio
 import itertools
-import os
-import re
 import time
 from dataclasses import replace
 
@@ -14,18 +12,15 @@ from ....project.tools import Unreadable
 from ... import failures, mcp
 from ...base import Reply, Show
 from ...facts import Facts, Kind
-from ...process.child import AFTER_A_PAUSE, Child
-from ...process.persistent import Json
-from ...process.startup import SelfReporting, Unusable, at_host
-from ...process.versions import probe_version
+from ...mcp import Json
+from ...process.guard_link import AFTER_A_PAUSE
+from ...process.program import Launch, ProgramDriver, Unusable, at_host
 from . import settings
 
 _CAPABILITIES = {
     "experimentalApi": True,
     "explicitGatewayOauth": True,  # or a gateway's expired login opens a browser
 }
-# For example: agent-discussion/0.177.4 (Debian 12.0.0; x86_64)
-_VERSION_IN_USER_AGENT = re.compile(r"[^/]*/(\d+(?:\.\d+)+)")
 # Codex may renew a ChatGPT login as it begins any request to the model, and gives no sign of it. If it is interrupted
 # just then, the new token is lost and the user is logged out. So an interruption is put off until the model has begun
 # to answer, or for this long.
@@ -44,31 +39,29 @@ _PASSING = (
 )
 
 
-class Codex(SelfReporting):
+class Codex(ProgramDriver):
     """A seat that speaks through `codex app-server`."""
 
     facts = Facts(
         "codex", Kind.MAKER, program="codex", install="npm install -g @openai/codex", least_version="0.160.0", rank=2
     )
-    takes_effort = True
+    login_fix = "codex login"
+    stages = AFTER_A_PAUSE
     # Two that start at once can collide over their database, and would both spend the same refresh token.
     starts_alone = True
 
-    async def launch(self) -> Child:
+    async def how_to_launch(self) -> Launch:
         self._ids = itertools.count()
         self._thread_id: str | None = None
         self._turn_id: str | None = None
         self._renewal_deadline = 0.0
-        return await Child.start(["codex", "app-server"], self.empty, os.environ, AFTER_A_PAUSE)
+        return Launch(["codex", "app-server"])
 
     async def greet(self) -> None:
         client = {"name": "agent-discussion", "version": __version__}
         started = await self._call("initialize", clientInfo=client, capabilities=_CAPABILITIES)
         self.send({"method": "initialized"})
-        version = _VERSION_IN_USER_AGENT.match(started["userAgent"])
-        program = probe_version(self.facts, version[1] if version else None)
-        if not program.usable:
-            raise Unusable("codex", program)
+        await self.check_version(started["userAgent"])  # agent-discussion/0.177.4 (Debian 12.0.0; x86_64)
 
         gate = self.setup.gate
         self._config = (await self._call("config/read", cwd=str(self.setup.cwd.resolve())))["config"]
@@ -124,14 +117,12 @@ class Codex(SelfReporting):
 
     async def _check_effort(self) -> None:
         """Codex passes on any word, and the prompt with it. For a model that it does not list, the provider decides."""
-        wanted = self.setup.effort
-        if not wanted:
+        if not self.setup.effort:
             return
         for model in (await self._call("model/list", includeHidden=True))["data"]:
             levels = [level["reasoningEffort"] for level in model["supportedReasoningEfforts"]]
-            if model["model"] == self.report.model and levels and wanted not in levels:
-                obstacle = f"{self.report.model} has no effort called {wanted!r}"
-                raise self.unusable(obstacle, f"Give --effort one of: {', '.join(levels)}.")
+            if model["model"] == self.report.model and levels:
+                self.check_effort(levels)
 
     def _request(self, method: str, **params: object) -> int:
         number = next(self._ids)

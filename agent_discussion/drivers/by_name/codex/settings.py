@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ...base import Probe
 from ...deny_rules import EVERYTHING, patterns_within
-from ...process.persistent import Json
+from ...mcp import Json
+from ...process.settings import section
 
 _FEATURES_OFF = (
     "apps",
@@ -39,12 +40,12 @@ def overrides(config: Json, skills: list[str], web: bool) -> Json:
         "agents": off,
         "notify": [],
         "web_search": "live" if web else "disabled",
-        "mcp_servers": dict.fromkeys(config.get("mcp_servers") or (), off),
+        "mcp_servers": dict.fromkeys(section(config, "mcp_servers"), off),
         "skills": {"include_instructions": False, "config": [{"path": path, **off} for path in skills]},
         # The seat does the retrying. Codex allows this only for providers that the user defined.
         "model_providers": {
             name: {"request_max_retries": 0, "stream_max_retries": 0}
-            for name, provider in (config.get("model_providers") or {}).items()
+            for name, provider in section(config, "model_providers").items()
             if provider.get("base_url")
         },
     }
@@ -56,7 +57,7 @@ def choices(config: Json) -> Json:
 
 def denied(config: Json, root: Path) -> Iterator[str]:
     """What the user's permission profile forbids reading in the project, as patterns for our gate."""
-    profiles, name = dict(config.get("permissions") or {}), config.get("default_permissions")
+    profiles, name = dict(section(config, "permissions")), config.get("default_permissions", "")
     while profile := profiles.pop(name, None):
         for glob in _denied_globs(profile, root):
             # A denied folder above the project is passed over: a profile opens the project with a narrower entry.
@@ -65,7 +66,7 @@ def denied(config: Json, root: Path) -> Iterator[str]:
 
 
 def _denied_globs(profile: Json, root: Path) -> Iterator[Path]:
-    for place, access in (profile.get("filesystem") or {}).items():
+    for place, access in section(profile, "filesystem").items():
         base = root if place in (":workspace_roots", ":project_roots") else Path(os.path.expanduser(place))
         modes = access if isinstance(access, dict) else {".": access}
         for below, mode in modes.items():
@@ -79,7 +80,7 @@ def provider_name(config: Json) -> str:
 
 def _provider(config: Json) -> Json:
     """Empty for a provider that is built in."""
-    return (config.get("model_providers") or {}).get(provider_name(config)) or {}
+    return section(config, "model_providers", provider_name(config))
 
 
 def address(config: Json) -> str | None:

@@ -15,7 +15,8 @@ import httpx2
 from ....errors import InputError, SeatError
 from ... import network
 from ...base import Setup
-from ...process.child import BY_SIGTERM, Child
+from ...process.child import Child
+from ...process.guard_link import BY_SIGTERM
 
 CONTEXT_TOKENS = 8192
 SLOTS = 8

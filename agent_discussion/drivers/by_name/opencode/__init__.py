@@ -6,7 +6,6 @@ configured one is missing, so the model is always selected by name, and a seat w
 
     driver.py   starts it, and checks each reply
     user.py     the user's settings, chosen model and logins
-    api.py      the HTTP server that it runs beside ACP, which knows how a reply ended
 """
 
 from .driver import OpenCode

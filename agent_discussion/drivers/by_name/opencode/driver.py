@@ -4,29 +4,33 @@ import asyncio
 import contextlib
 import json
 import os
+import secrets
+import socket
 from collections.abc import AsyncIterator
+from typing import Any
 
+import httpx2
 import platformdirs
 
 from ....errors import SeatError
 from ....events import Usage
 from ....storage.lock import Lock
-from ... import mcp
-from ...acp import settings
-from ...acp.driver import Account, AcpDriver, Launch
-from ...acp.server import Servers
-from ...acp.settings import Settings
+from ... import mcp, network
+from ...acp.driver import AcpDriver, Login
 from ...acp.turn import Turn, require_whole
 from ...base import Reply, Setup, Show
 from ...facts import Facts, Kind
-from ...process.child import AFTER_A_PAUSE
-from ...process.persistent import Json
+from ...mcp import Json
+from ...process import settings
+from ...process.guard_link import AFTER_A_PAUSE
+from ...process.program import Launch
 from . import user
-from .api import HOST, Api
 
 _PROVIDER_KEYS = ("provider", "enabled_providers", "disabled_providers")
 _PROJECT_FILES = (*user.SETTINGS_NAMES, *(f".opencode/{name}" for name in user.SETTINGS_NAMES))
 _AGENT = "discussion-seat"
+_HOST = "127.0.0.1"
+_SECONDS_TO_ANSWER = 20
 _SECONDS_TO_DELETE = 1
 
 
@@ -43,7 +47,7 @@ class OpenCode(AcpDriver):
     )
     login_fix = "Run `opencode auth login`."
     searches_web = True
-    ending = AFTER_A_PAUSE  # it exits at a closed input or SIGTERM even while it is renewing its token
+    stages = AFTER_A_PAUSE  # it exits at a closed input or SIGTERM even while it is renewing its token
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -54,7 +58,7 @@ class OpenCode(AcpDriver):
         self._sessions_in_users_history: list[str] = []
         self._counting: asyncio.Task[None] | None = None
 
-    def account(self) -> Account:
+    def saved_login(self) -> Login:
         users = user.read_settings()
         model = self.setup.argument or user.chosen_model(users)
         project = settings.ProjectSettings(self, *_PROJECT_FILES)
@@ -68,10 +72,12 @@ class OpenCode(AcpDriver):
         for keys in (("enabled_providers",), ("disabled_providers",), ("provider", provider, "options", "baseURL")):
             project.require_same(users, *keys)
         # A provider's key may be in any of a hundred variables, so only opencode can tell whether it has one.
-        return Account(None, model, user.billing(provider))
+        return Login(None, model, user.billing(provider))
 
-    def how_to_launch(self, servers: Servers) -> Launch:
-        self._api = Api()
+    async def how_to_launch(self) -> Launch:
+        with socket.create_server((_HOST, 0)) as unused:
+            self._port = unused.getsockname()[1]
+        self._password = secrets.token_urlsafe()  # without one, the port would be open to every user of the machine
         no_proxy = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
         env = {
             "OPENCODE_CONFIG_CONTENT": json.dumps(self._settings()),
@@ -80,17 +86,18 @@ class OpenCode(AcpDriver):
             **dict.fromkeys(("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_PERMISSION"), ""),
             "OPENCODE_AUTO_SHARE": "0",
             **{f"OPENCODE_DISABLE_{part}": "1" for part in ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS")},
-            **self._api.variables,
+            "OPENCODE_SERVER_USERNAME": "opencode",
+            "OPENCODE_SERVER_PASSWORD": self._password,
             # It passes each prompt to its own server, and would do that through HTTP_PROXY.
-            **dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, (no_proxy, HOST)))),
+            **dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(filter(None, (no_proxy, _HOST)))),
         }
         if self.setup.web:
             env["OPENCODE_ENABLE_EXA"] = "1"
         if not self._uses_users_database:
             env["OPENCODE_DB"] = str(self.private / "opencode.db")
-        return Launch(["opencode", "acp", "--pure", *self._api.flags], env)
+        return Launch(["opencode", "acp", "--pure", f"--hostname={_HOST}", f"--port={self._port}"], env)
 
-    def _settings(self) -> Settings:
+    def _settings(self) -> Json:
         permission = {"*": "deny", f"{mcp.SERVER}_*": "allow"}  # the last rule that matches holds
         if self.setup.web:
             permission["websearch"] = "allow"
@@ -112,10 +119,10 @@ class OpenCode(AcpDriver):
 
     def users_effort(self) -> str | None:
         # As an ACP agent it would take the first level of the model, which is often no thinking at all.
-        return user.picked_effort(self.model or "") or "default"
+        return user.picked_effort(self.report.model or "") or "default"
 
     async def turn(self, text: str, show: Show) -> Reply:
-        async with _one_renewal_at_a_time(str(self.model).partition("/")[0]):
+        async with _one_renewal_at_a_time(str(self.report.model).partition("/")[0]):
             return await super().turn(text, show)
 
     def on_tool_call(self, turn: Turn) -> None:
@@ -137,9 +144,18 @@ class OpenCode(AcpDriver):
 
     async def _messages_of(self, turn: Turn) -> list[Json]:
         """One for each request to the model. The protocol counts the tokens of the last alone."""
-        messages = await self._api.last_messages(self.session_id, len(turn.tool_calls) + 1)
+        messages = await self._ask_server("GET", f"/session/{self.session_id}/message?limit={len(turn.tool_calls) + 1}")
         prompt = messages[-1]["info"].get("parentID")
         return [message for message in messages if prompt and message["info"].get("parentID") == prompt]
+
+    async def _ask_server(self, method: str, path: str) -> Any:
+        """It runs an HTTP server on loopback beside ACP, which tells what the protocol leaves out."""
+        url, login = f"http://{_HOST}:{self._port}{path}", ("opencode", self._password)
+        try:
+            async with network.client_for(url, httpx2.AsyncClient, auth=login, timeout=_SECONDS_TO_ANSWER) as client:
+                return (await client.request(method, url)).raise_for_status().json()
+        except (httpx2.HTTPError, ValueError) as error:
+            raise SeatError(f"opencode's own server did not answer: {error}.", passing=True) from None
 
     async def stop(self) -> None:
         if self._counting:
@@ -149,7 +165,7 @@ class OpenCode(AcpDriver):
             with contextlib.suppress(SeatError, TimeoutError):
                 async with asyncio.timeout(_SECONDS_TO_DELETE):
                     for session_id in sessions:
-                        await self._api.delete_session(session_id)
+                        await self._ask_server("DELETE", f"/session/{session_id}")
         finally:
             await super().stop()
 

@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 from ....errors import SeatError
-from ...acp import settings
-from ...acp.settings import Settings
+from ...mcp import Json
+from ...process import settings
 
 SETTINGS_NAMES = ("opencode.json", "opencode.jsonc")
 _RELATIVE_FILE = re.compile(
@@ -30,7 +30,7 @@ def _data_folder() -> Path:
     return _folder("XDG_DATA_HOME", ".local/share")
 
 
-def read_settings() -> Settings:
+def read_settings() -> Json:
     """From every place that OpenCode reads but the project, in its order."""
     main = _folder("XDG_CONFIG_HOME", ".config")
     paths = [main / name for name in ("config.json", *SETTINGS_NAMES)]
@@ -46,19 +46,19 @@ def read_settings() -> Settings:
     return settings.merged(*map(_read_file, paths), inline)
 
 
-def _read_file(path: Path) -> Settings:
+def _read_file(path: Path) -> Json:
     """`{file:…}` is relative to the settings file, and ours is elsewhere."""
     folder = json.dumps(f"{path.absolute().parent}/")[1:-1]
     text = json.dumps(settings.read(path))
     return settings.parse(_RELATIVE_FILE.sub(lambda found: found[0] + folder, text))
 
 
-def _picks() -> Settings:
+def _picks() -> Json:
     """What the user picked in OpenCode's own interface, which it does not read as an ACP agent."""
     return settings.read(_folder("XDG_STATE_HOME", ".local/state") / "model.json")
 
 
-def chosen_model(users: Settings) -> str | None:
+def chosen_model(users: Json) -> str | None:
     """As PROVIDER/MODEL. It is the one with which OpenCode's own interface would start."""
     agent = settings.text_at(users, "default_agent") or "build"
     configured = settings.text_at(users, "agent", agent, "model") or settings.text_at(users, "model")
@@ -74,9 +74,8 @@ def picked_effort(model: str) -> str | None:
     return settings.text_at(_picks(), "variant", model)
 
 
-def _login(provider: str) -> Settings:
-    login = settings.read(_data_folder() / "auth.json").get(provider)
-    return login if isinstance(login, dict) else {}
+def _login(provider: str) -> Json:
+    return settings.section(settings.read(_data_folder() / "auth.json"), provider)
 
 
 def billing(provider: str) -> str:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from ctypes import wintypes
 
-from .... import shell
+from ... import shell
 
 assert sys.platform == "win32"  # the type checker reads no further on other systems
 

@@ -9,13 +9,26 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from . import guard
-from .endings import Ending
 
 if sys.platform == "win32":
     from . import windows
+
+
+class Stages(NamedTuple):
+    """When each comes, in seconds after we end a program or are killed. SIGKILL comes 3 seconds after SIGTERM."""
+
+    close_input_after: float
+    sigterm_after: float
+
+
+BY_CLOSING_INPUT = Stages(close_input_after=0, sigterm_after=2.5)
+AFTER_A_PAUSE = Stages(close_input_after=2, sigterm_after=4.5)
+"""For a program that exits at a closed input or SIGTERM even while it is renewing its token."""
+BY_SIGTERM = Stages(close_input_after=0, sigterm_after=0)
+"""For a program whose input is closed already, or that has no login to save."""
 
 _lock = threading.Lock()
 _guard: subprocess.Popen[bytes] | None = None
@@ -77,19 +90,21 @@ def _order(guard_process: subprocess.Popen[bytes], line: str) -> bool:
 class GuardedGroup:
     """A new child and all that it will start. The guard ends them at `end`, or when we have gone."""
 
-    def __init__(self, guard_process: subprocess.Popen[bytes], child: subprocess.Popen[bytes], ending: Ending) -> None:
-        self._guard = guard_process
-        self._ending = ending
+    def __init__(self, stages: Stages) -> None:
+        self._guard = running_guard()
+        self.stages = stages
+        self._input_holder: IO[bytes] | None = None
+
+    def watch(self, child: subprocess.Popen[bytes]) -> None:
         if sys.platform == "win32":
             self._our_number = windows.put_in_a_job(child.pid)
-            self._guards_number = windows.share_handle(self._our_number, guard_process.pid)
+            self._guards_number = windows.share_handle(self._our_number, self._guard.pid)
         else:
             self._our_number = self._guards_number = child.pid
-        _order(self._guard, f"watch {self._guards_number} {ending.sigterm_after}")
-        self._input_holder: IO[bytes] | None = None
-        if ending.close_input_after:
+        _order(self._guard, f"watch {self._guards_number} {self.stages.sigterm_after}")
+        if self.stages.close_input_after:
             assert child.stdin
-            self._input_holder = _hold_open(child.stdin, ending.close_input_after)
+            self._input_holder = _hold_open(child.stdin, self.stages.close_input_after)
 
     def end(self) -> None:
         """Begin the stages, and return at once. Close our end of the child's input too, and call this only once."""
@@ -99,7 +114,7 @@ class GuardedGroup:
         if _order(self._guard, f"end {self._guards_number}"):
             group.close()
         else:
-            threading.Thread(target=guard.end_in_stages, args=(group, self._ending.sigterm_after)).start()
+            threading.Thread(target=guard.end_in_stages, args=(group, self.stages.sigterm_after)).start()
 
 
 @contextlib.contextmanager

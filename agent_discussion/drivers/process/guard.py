@@ -1,6 +1,6 @@
 """The guard: a process that ends our children in stages, and then removes their private folders.
 
-It is run as a script and imports nothing of ours, so that it starts quickly. It reads one order from each line:
+It is run as a script and imports nothing of ours. It reads one order from each line:
 
     watch GROUP SECONDS   a child has started; when it is to end, give it SECONDS before SIGTERM
     end GROUP             begin to end it
@@ -11,6 +11,7 @@ Its input ends when we do, however that comes about. It then ends and removes al
 """
 
 import os
+import shutil
 import sys
 import threading
 import time
@@ -97,8 +98,6 @@ def _empties_within(group: Group, seconds: float) -> bool:
 
 def remove_after(endings: list[threading.Thread], folder: str) -> None:
     """A program may write to its folder as it ends, so the folder goes last."""
-    import shutil
-
     for ending in endings:
         ending.join()
     shutil.rmtree(folder, ignore_errors=True)
@@ -117,9 +116,6 @@ class Guard:
 
     def end(self, number: str) -> None:
         group, seconds = Group(int(number)), self._seconds_by_group.pop(number, 0)
-        if group.is_empty():  # as after each turn of a `cmd` seat, which is spared a thread
-            group.close()
-            return
         ending = threading.Thread(target=end_in_stages, args=(group, seconds))
         ending.start()
         self._endings = [ending, *(each for each in self._endings if each.is_alive())]

@@ -11,9 +11,8 @@ from typing import Any
 from dotenv import dotenv_values
 
 from ...errors import SeatError
-from ..process.startup import SelfReporting
-
-Settings = dict[str, Any]
+from ..mcp import Json
+from .program import ProgramDriver
 
 # Each pattern matches a string first, to keep it, so that nothing inside a string is taken for a comment or a comma.
 _STRING = r"""(?P<string> " (?: [^"\\] | \\. )* " )  # "a \" b" """
@@ -32,7 +31,7 @@ _LAST_COMMA = re.compile(
 )
 
 
-def parse(text: str) -> Settings:
+def parse(text: str) -> Json:
     for noise in (_COMMENT, _LAST_COMMA):
         text = noise.sub(lambda found: found["string"] or "", text)
     settings = json.loads(text.strip() or "{}")
@@ -41,7 +40,7 @@ def parse(text: str) -> Settings:
     return settings
 
 
-def read(path: Path) -> Settings:
+def read(path: Path) -> Json:
     """A file that does not exist holds no settings."""
     try:
         content = path.read_bytes()
@@ -52,12 +51,12 @@ def read(path: Path) -> Settings:
         raise SeatError(f"{path} could not be read: {error}. Mend it, or move it away.") from None
 
 
-def variables_with(dotenv: Path) -> Settings:
+def variables_with(dotenv: Path) -> Json:
     """Our variables, and those that a program adds from a .env file."""
     return {**_read_dotenv(dotenv), **os.environ}
 
 
-def _read_dotenv(path: Path) -> Settings:
+def _read_dotenv(path: Path) -> Json:
     try:
         return dict(dotenv_values(path, interpolate=False, encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
@@ -72,6 +71,11 @@ def value_at(settings: Any, *keys: str) -> Any:
     return settings
 
 
+def section(settings: Any, *keys: str) -> Json:
+    value = value_at(settings, *keys)
+    return value if isinstance(value, dict) else {}
+
+
 def text_at(settings: Any, *keys: str) -> str | None:
     value = value_at(settings, *keys)
     if isinstance(value, str) and value:
@@ -79,13 +83,13 @@ def text_at(settings: Any, *keys: str) -> str | None:
     return None
 
 
-def only(settings: Settings, keys: Iterable[str]) -> Settings:
+def only(settings: Json, keys: Iterable[str]) -> Json:
     return {key: settings[key] for key in keys if key in settings}
 
 
-def merged(*layers: Settings) -> Settings:
+def merged(*layers: Json) -> Json:
     """Later layers win, key by key at every depth."""
-    whole: Settings = {}
+    whole: Json = {}
     for layer in layers:
         for key, value in layer.items():
             if isinstance(value, dict) and isinstance(whole.get(key), dict):
@@ -114,10 +118,10 @@ class ProjectSettings:
     may count on them. If they name another model or provider than the one that would answer, the seat stops.
     """
 
-    def __init__(self, driver: SelfReporting, *names: str) -> None:
+    def __init__(self, driver: ProgramDriver, *names: str) -> None:
         self._driver = driver
         folders = dict.fromkeys((driver.setup.cwd.resolve(), driver.setup.gate.root))
-        self._files: dict[Path, Settings] = {}
+        self._files: dict[Path, Json] = {}
         for path in (folder / name for folder in folders for name in names):
             self._files[path] = _read_dotenv(path) if path.name == ".env" else read(path)
 
@@ -133,7 +137,7 @@ class ProjectSettings:
                     f"Say which model you want, with --agent {self._driver.facts.name}:MODEL.",
                 )
 
-    def require_same(self, users_settings: Settings, *keys: str) -> None:
+    def require_same(self, users_settings: Json, *keys: str) -> None:
         for path, settings in self._files.items():
             theirs = value_at(settings, *keys)
             if theirs and theirs != value_at(users_settings, *keys):

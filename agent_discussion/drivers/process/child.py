@@ -6,15 +6,16 @@ which whatever it left in the background can put off for ever.
 
 import asyncio
 import contextlib
+import os
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from .endings import BY_CLOSING_INPUT, Ending
-from .guard_link import GuardedGroup
-from .launch import Outputs, launch, output_pipe
+from ...errors import SeatError
+from .guard_link import BY_CLOSING_INPUT, GuardedGroup, Stages, private_folder
+from .launch import launch, output_pipe
 
 MAX_LINE_BYTES = 16 << 20
 _LAST_WORDS_BYTES = 2000
@@ -29,11 +30,10 @@ class Child:
     stdout: asyncio.StreamReader
     """It ends soon after the program does, even if something in the background still holds the pipe."""
 
-    def __init__(self, process: subprocess.Popen[bytes], group: GuardedGroup, ending: Ending) -> None:
+    def __init__(self, process: subprocess.Popen[bytes], group: GuardedGroup) -> None:
         self.process = process
         self.stdout = asyncio.StreamReader(MAX_LINE_BYTES)
-        self._group = group
-        self._ending = ending
+        self.group = group
         self._loop = asyncio.get_running_loop()
         self._stderr = _LastWords()
         self._pipes: list[asyncio.BaseTransport] = []
@@ -42,20 +42,18 @@ class Child:
 
     @classmethod
     async def start(
-        cls, argv: Sequence[str], cwd: Path, env: Mapping[str, str], ending: Ending = BY_CLOSING_INPUT
+        cls, argv: Sequence[str], cwd: Path, env: Mapping[str, str], stages: Stages = BY_CLOSING_INPUT
     ) -> Self:
-        (stdout, stdout_writer), (stderr, stderr_writer) = output_pipe(), output_pipe()
-        with stdout_writer, stderr_writer:
-            outputs = Outputs(stdout_writer, stderr_writer, reading_ends=(stdout, stderr))
+        stdout, stderr = output_pipe(), output_pipe()
+        with stdout.writer, stderr.writer:
             try:
-                process, group = launch(argv, cwd, env, outputs, ending)
+                child = cls(*launch(argv, cwd, env, stdout, stderr, stages))
             except BaseException:
-                stdout.close()
-                stderr.close()
+                stdout.reader.close()
+                stderr.reader.close()
                 raise
-        child = cls(process, group, ending)
         try:
-            await child._connect(stdout, stderr)
+            await child._connect(stdout.reader, stderr.reader)
         except BaseException:
             child._release()
             raise
@@ -93,7 +91,7 @@ class Child:
         """Have it end, with all that it started. It may live on for a few seconds, and the guard sees to that."""
         self._release()
         await asyncio.sleep(0)  # the pipes close at the loop's next pass
-        if self._ending.sigterm_after == 0:
+        if self.group.stages.sigterm_after == 0:
             await _at_most(_SECONDS_TO_OBEY_SIGTERM, self._exited)
 
     def _release(self) -> None:
@@ -105,7 +103,19 @@ class Child:
             if pipe is self.stdin and self.stdin.get_write_buffer_size():
                 self.stdin.abort()  # `close` would wait until the program had read it all
             pipe.close()
-        self._group.end()
+        self.group.end()
+
+
+async def output_of(argv: Sequence[str], *, seconds: float = 30) -> str | None:
+    """Run it in an empty folder, away from any project. None if it cannot start, or does not end in time."""
+    with contextlib.suppress(OSError, SeatError, TimeoutError), private_folder() as empty:
+        child = await Child.start(argv, empty, os.environ)
+        try:
+            child.stdin.close()
+            return (await asyncio.wait_for(child.stdout.read(), seconds)).decode(errors="replace")
+        finally:
+            await child.end()
+    return None
 
 
 class _LastWords(asyncio.Protocol):
