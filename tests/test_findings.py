@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent_discussion.discussion import review_prompts, review_rules
+from agent_discussion.discussion import result, review_prompts, review_rules
 from agent_discussion.discussion.parser import snapshot_of
 from agent_discussion.format import findings, settings
 from agent_discussion.format.findings import Carried, Finding, NotInForm
@@ -136,7 +136,6 @@ def test_a_lowered_level_is_named_and_a_fixed_number_is_not_freed():
         ("No findings.", SECOND_PASS | {"dismissed": (1,)}, "PASS: No finding is open."),
         ("### 2. Disputed: B\n### 1. Must: A", {}, "BLOCKED: Findings 1 (Must), 2 (Disputed) are open."),
         ("No findings.", {"line": "I am not sure."}, "BLOCKED: The findings are not confirmed by b."),
-        ("No findings.", {"outdated": "The diff has changed."}, "BLOCKED: This is no longer what was reviewed"),
         ("No findings.", {"hidden": ("a.py",)}, "BLOCKED: The change adds an `exclude` pattern that hides a.py"),
         ("No findings.", {"after": "**user (Note):** Look again.\n[AGREED: PASS]\n"}, "BLOCKED: A Note was added"),
         ("No findings.", {"after": "<!-- carried:{ -->\n"}, "BLOCKED: The file's `carried` setting cannot be read"),
@@ -144,6 +143,13 @@ def test_a_lowered_level_is_named_and_a_fixed_number_is_not_freed():
 )
 def test_code_decides_the_verdict_and_not_the_proposal_line(text, keywords, verdict):
     assert str(review_rules.verdict(agreed(text, **keywords))).startswith(verdict)
+
+
+def test_the_brief_names_each_finding_and_what_was_not_shown_and_ends_with_the_verdict():
+    brief = result.brief(agreed("### 1. Should: Charged twice\n`a.py:2`", **SECOND_PASS, left_out={"a.png": "binary"}))
+    assert "\n  1. Should: Charged twice (a.py:2, lowered from Must)\n  3. Should: A vague name (dismissed by" in brief
+    assert "1 changed file was not shown" in brief and "\n- a.png: binary\n" in brief
+    assert brief.endswith("\nPASS: No Must or Disputed finding is open.")
 
 
 def test_reopening_does_not_lose_the_findings_that_were_agreed():

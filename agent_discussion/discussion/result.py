@@ -8,11 +8,13 @@ from ..format import fences, names
 from ..format.model import Discussion, Ending, Message
 from ..format.stance import read_question, read_reservations, split_last_line
 from ..format.why import split_why
+from . import review_rules
 from .replies import words_over_limit
 
 NOT_FOUND = " [not found]"
 """Follows, in a message, a citation of a file or a line that the project does not have."""
 _FLAGGED = re.compile(rf"(?<![^\s(`])([^\s(`]+)`?{re.escape(NOT_FOUND)}")
+_MOST_LEFT_OUT = 20
 _USUAL_STATUSES = ("active", "agreed", "deadlocked", "closed")
 _OPEN_QUESTIONS = "Open questions for the user"
 
@@ -40,7 +42,8 @@ class Section(NamedTuple):
 
 def brief(d: Discussion) -> str:
     """The whole result, for someone who has not read the discussion."""
-    return laid_out(f"{outcome(d)}\nThe question: {d.topic}", sections(d))
+    whole = laid_out(f"{_standing(d)}\nThe question: {d.topic}", sections(d))
+    return "\n\n".join(filter(None, [whole, verdict(d)]))
 
 
 def laid_out(opening: str, parts: Iterable[Section]) -> str:
@@ -60,12 +63,13 @@ def sections(d: Discussion) -> list[Section]:
     """All of the result that `outcome` leaves out, with what a reader needs most first."""
     found = [
         Section("Why", reasons(d)),
-        Section("What each backer said", [] if d.why else backers_words(d)),
+        Section("What each backer said", [] if d.why or d.settings.review else backers_words(d)),
         Section("Unresolved points", unresolved(d)),
         Section("Reservations", reservations(d)),
         Section("Cited, and not found in the project", false_citations(d)),
         Section(_OPEN_QUESTIONS, open_questions(d)),
         *texts(d),
+        Section("Changed, and not shown to the seats", left_out(d)),
         Section("What those who did not confirm it last said", last_words(d, d.unconfirmed)),
         Section("What those who were dropped last said", last_words(d, d.dropped)),
         Section("The user's Notes, which bound everyone", binding_notes(d)),
@@ -123,6 +127,13 @@ def false_citations(d: Discussion) -> list[Item]:
     return list(found.values())
 
 
+def left_out(d: Discussion) -> list[Item]:
+    items = [Item(path, why) for path, why in d.settings.left_out.items()]
+    if len(items) > _MOST_LEFT_OUT:
+        items[_MOST_LEFT_OUT:] = [Item(f"{len(items) - _MOST_LEFT_OUT:,} more", "`status --json` lists them")]
+    return items
+
+
 def open_questions(d: Discussion) -> list[Item]:
     return [Item(f"{asked.speaker} ({asked.label})", asked.text) for asked in d.open_questions]
 
@@ -155,6 +166,31 @@ def loose_ends(d: Discussion) -> list[Section]:
 
 def outcome(d: Discussion) -> str:
     """How it stands, in a few lines and without the texts."""
+    return "\n".join(filter(None, [_standing(d), verdict(d)]))
+
+
+def verdict(d: Discussion) -> str | None:
+    """The last line of a finished review's result."""
+    return str(review_rules.verdict(d)) if d.settings.review and d.over else None
+
+
+def findings(d: Discussion) -> list[str]:
+    """A line for each, the worst first."""
+    lines = []
+    for finding in d.findings:
+        asides = ", ".join(filter(None, [finding.place, review_rules.remark(finding, d)]))
+        lines.append(f"{finding.heading} ({asides})" if asides else finding.heading)
+    return lines
+
+
+def not_shown(d: Discussion) -> str | None:
+    count = len(d.settings.left_out)
+    if count > 1:
+        return f"{count:,} changed files were not shown to the seats."
+    return "1 changed file was not shown to the seats." if count else None
+
+
+def _standing(d: Discussion) -> str:
     lines = [_headline(d)]
     if d.state == "agreed":
         labelled = {"Backed by": backers(d), "Declared or let stand by": assenters(d)}
@@ -163,9 +199,12 @@ def outcome(d: Discussion) -> str:
         labelled = {}
     labelled |= {"Not confirmed by": list(d.unconfirmed), "Dropped": list(d.dropped)}
     lines += [f"{label}: {', '.join(people)}" for label, people in labelled.items() if people]
-    lines += filter(None, [overlong(d)])
+    lines += filter(None, [overlong(d), not_shown(d)])
     if unusual_status(d):
         lines.append(f"The file is marked: {unusual_status(d)}")
+    if d.settings.review:
+        lines.append(f"Pass {d.settings.review} of the review{':' if d.findings else '.'}")
+        lines += [f"  {line}" for line in findings(d)]
     return "\n".join(lines)
 
 

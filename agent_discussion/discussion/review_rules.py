@@ -6,6 +6,9 @@ from ..format import findings
 from ..format.findings import WORST_FIRST, Carried, Finding, NotInForm
 from ..format.model import Discussion
 
+SUBJECT_CHANGED = "The subject has changed"
+"""How a Note begins that we add in the user's name. It is not passed on as one of theirs."""
+NOT_AS_REVIEWED = "The change is no longer the one that was reviewed."
 _MOST_NAMED = 3
 
 
@@ -61,12 +64,11 @@ def _open_findings(d: Discussion) -> str | None:
 
 def outdated(d: Discussion) -> str | None:
     """Why a finished pass no longer speaks for the change, as far as its file tells."""
-    if d.settings.outdated:
-        return f"This is no longer what was reviewed: {d.settings.outdated}"
     later_messages = d.messages[d.ended_after :] if d.over else ()
-    if any(message.kind == "note" for message in later_messages):
-        return "A Note was added after the review."
-    return None
+    notes = [message.text for message in later_messages if message.kind == "note"]
+    if any(text.startswith(SUBJECT_CHANGED) for text in notes):
+        return NOT_AS_REVIEWED
+    return "A Note was added after the review." if notes else None
 
 
 def _hidden_by_the_change(d: Discussion) -> str | None:
@@ -131,6 +133,7 @@ def preface(d: Discussion) -> str:
 def handed_on(d: Discussion) -> Carried:
     """What the next pass inherits. A pass with no agreement hands on the findings that it was given."""
     given = d.settings.carried
-    notes = dict.fromkeys([*given.notes, *(message.text for message in d.messages if message.kind == "note")])
+    added = [message.text for message in d.messages if message.kind == "note"]
+    notes = dict.fromkeys(text for text in (*given.notes, *added) if not text.startswith(SUBJECT_CHANGED))
     commit = d.settings.commit if is_agreed(d) else given.commit
     return d.earlier_findings.after(d.findings).model_copy(update={"notes": tuple(notes), "commit": commit})

@@ -51,7 +51,6 @@ class Settings(Model):
     diff_ref: str | None = Field(default=None, description="The ref that commit is found from; empty for the trunk.")
     left_out: dict[str, str] = Field(default={}, description="Why each changed file was not shown, by its path.")
     fingerprints: dict[str, str] = Field(default={}, description="For each input, a digest of what seats were given.")
-    outdated: str = Field(default="", description="How the subject was found to have changed, once it was over.")
     review: int = Field(default=0, description="Which pass of a review this is; 0 if it is no review.")
     branch: str = Field(default="", description="The branch whose passes this is one of.")
     patches: tuple[str, ...] = Field(default=(), description="A digest of each reviewed file's path and patch.")
@@ -185,7 +184,6 @@ _KEYS = {
     "diff-ref": _Key("diff_ref", _TEXT),
     "left-out": _Key("left_out", _TABLE),
     "fingerprints": _Key("fingerprints", _TABLE),
-    "outdated": _Key("outdated", _TEXT),
     "review": _Key("review", _number_up_to(MAX_ROUNDS)),
     "branch": _Key("branch", _TEXT),
     "patches": _Key("patches", _WORDS),
