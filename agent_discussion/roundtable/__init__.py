@@ -15,3 +15,19 @@ Last, the chair writes a verdict, and code adds the votes and the dissent.
 All but the last two are pure. They are helped by framing.py (the chair's first reply), anonymity.py (what
 reviewers must not see), agenda.py (what the user asked for) and loose_lines.py (lines in older and by-hand files).
 """
+
+from typing import TYPE_CHECKING
+
+from ..format.model import Discussion
+
+if TYPE_CHECKING:
+    from .history import Roundtable
+
+
+def status_of(d: Discussion) -> "Discussion | Roundtable":
+    """A file as what it is. This is the value that `status --json` prints."""
+    if d.kind == "discussion":
+        return d
+    from .history import Roundtable  # `status` starts sooner without it
+
+    return Roundtable.of(d)

@@ -86,6 +86,12 @@ class Roundtable(Model):
     messages: tuple[Message, ...]
     warnings: tuple[LineWarning, ...]
 
+    @property
+    def reasons(self) -> dict[str, str]:
+        """The synthesis by heading, apart from the verdict and the votes."""
+        headings = (replies.CONSENSUS, replies.DISSENT, replies.CHANGE)
+        return {heading: self.sections[heading] for heading in headings if self.sections.get(heading)}
+
     @classmethod
     def of(cls, d: Discussion) -> Self:
         texts = _Texts(d)

@@ -11,6 +11,7 @@ from ..discussion import result
 from ..errors import InputError
 from ..format.escape import one_line, visible
 from ..format.model import Discussion
+from ..roundtable import status_of
 from ..runner.files import discussion_in, record_folders
 from . import summary
 
@@ -39,7 +40,7 @@ class ListedFile(NamedTuple):
 
     @classmethod
     def of(cls, path: Path, name: str, d: Discussion) -> "ListedFile":
-        status = summary.status(d)
+        status = status_of(d)
         listed = cls(name, d.kind, d.topic, status.state, d.turn, path.stat().st_mtime, status.summary, d.dropped)
         listed = listed._replace(marked=result.unusual_status(d))
         if isinstance(status, Discussion):

@@ -7,6 +7,7 @@ from ..discussion import result
 from ..events import Usage
 from ..format.escape import UNSAFE
 from ..format.model import Discussion
+from ..roundtable import status_of
 
 if TYPE_CHECKING:
     from ..roundtable.history import Roundtable, TableSeat
@@ -20,25 +21,16 @@ STAGES = {
 }
 
 
-def status(d: Discussion) -> "Discussion | Roundtable":
-    """The value that `status --json` prints."""
-    if d.kind == "discussion":
-        return d
-    from ..roundtable.history import Roundtable
-
-    return Roundtable.of(d)
-
-
 def status_as_data(d: Discussion, leave_out: dict[str, Any] | None = None) -> dict[str, Any]:
     """Only the published keys, even if `d` is of a subclass that holds the rules' workings."""
-    value = status(d)
+    value = status_of(d)
     published = Discussion if isinstance(value, Discussion) else type(value)
     return value.model_dump(include={*published.model_fields, *published.model_computed_fields}, exclude=leave_out)
 
 
 def outcome(d: Discussion) -> str:
     """How it stands, in a few lines."""
-    table = status(d)
+    table = status_of(d)
     return result.outcome(d) if isinstance(table, Discussion) else _table_outcome(table)
 
 
@@ -56,7 +48,7 @@ def report(d: Discussion) -> str:
 
 def brief(d: Discussion) -> str:
     """The whole result."""
-    table = status(d)
+    table = status_of(d)
     if isinstance(table, Discussion):
         return result.brief(d)
     return result.laid_out(f"{_table_outcome(table)}\nThe motion: {table.motion or table.topic}", sections(d))
@@ -64,19 +56,12 @@ def brief(d: Discussion) -> str:
 
 def sections(d: Discussion) -> list[result.Section]:
     """All of the result that `outcome` leaves out."""
-    table = status(d)
+    table = status_of(d)
     if isinstance(table, Discussion):
         return result.sections(d)
-    found = [result.Item(heading, text) for heading, text in findings(table).items()]
+    found = [result.Item(heading, text) for heading, text in table.reasons.items()]
     synthesis = [result.Section("The chair's synthesis", found)] if found else []
     return synthesis + result.loose_ends(d)
-
-
-def findings(table: "Roundtable") -> dict[str, str]:
-    """The chair's synthesis by heading, apart from the verdict and the votes."""
-    from ..roundtable.replies import CHANGE, CONSENSUS, DISSENT
-
-    return {heading: table.sections[heading] for heading in (CONSENSUS, DISSENT, CHANGE) if table.sections.get(heading)}
 
 
 def _table_outcome(table: "Roundtable") -> str:

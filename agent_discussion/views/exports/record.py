@@ -12,8 +12,9 @@ from ...format.escape import visible
 from ...format.model import EXTERNAL, Discussion, Message, Proposal, without_fingerprint
 from ...format.names import fold, same
 from ...format.stance import read_reservations, wording
+from ...roundtable import status_of
 from ...roundtable.history import Roundtable, vote_table
-from .. import markup, summary
+from .. import markup
 from . import quoting
 from .quoting import inline, quotation
 
@@ -26,7 +27,7 @@ _VERDICT_IN_WORDS = {
 
 
 def render(d: Discussion, transcript: str) -> str:
-    table = summary.status(d)
+    table = status_of(d)
     blocks = _discussion(d) if isinstance(table, Discussion) else _roundtable(d, table)
     return "\n\n".join(block for block in [*blocks, _sources(d, transcript)] if block) + "\n"
 
@@ -178,7 +179,7 @@ def _roundtable(d: Discussion, table: Roundtable) -> Iterator[str]:
         yield f"Outcome: {table.outcome}."
     if table.seats:
         yield f"### Votes\n\n{_votes(table)}"
-    for heading, text in summary.findings(table).items():
+    for heading, text in table.reasons.items():
         yield f"### {heading}\n\n{quotation(text)}"
     yield from _sections(result.loose_ends(d), d)
     yield f"## Context and Problem Statement\n\nThe motion: {inline(table.motion or d.topic)}"

@@ -9,6 +9,7 @@ from ...discussion import result
 from ...events import Event, Usage
 from ...format.model import Discussion, Proposal
 from ...format.names import NEXT, find, same
+from ...roundtable import status_of
 from ...roundtable.history import CHAIR, Roundtable, TableSeat
 from .. import summary
 from .paint import Painter, plain, words
@@ -72,7 +73,7 @@ class Strip:
                 activity.finished = True
 
     def follow(self, d: Discussion, quiet_for: float) -> None:
-        self._status = summary.status(d) if d.topic else None
+        self._status = status_of(d) if d.topic else None
         self._changed_at = time.monotonic() - quiet_for
 
     def clocks(self) -> list[str]:

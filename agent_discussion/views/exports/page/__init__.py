@@ -28,8 +28,7 @@ class Page:
     def __init__(self, d: Discussion) -> None:
         self._d = d
         self._places = {fold(name): place for place, name in enumerate((*d.participants, *d.dropped))}
-        status = summary.status(d)
-        self.table = status if isinstance(status, Roundtable) else None
+        self.table = Roundtable.of(d) if d.kind == "roundtable" else None
         self.lettering = timeline.Lettering(d)
         self.picture = lanes.picture(d, self.lettering)
 
