@@ -1,7 +1,5 @@
 """The decision record, the brief and the text."""
 
-import contextlib
-
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -10,14 +8,13 @@ from markdown_it import MarkdownIt
 from agent_discussion import read
 from agent_discussion.discussion import result
 from agent_discussion.discussion.parser import parse
-from agent_discussion.errors import InputError
 from agent_discussion.views import markup, summary
 from agent_discussion.views.exports import page
 from agent_discussion.views.exports.record import render
 
 from . import records
-from .conftest import ROOT
 from .records import introduced, post
+from .test_conformance import CASES, READABLE
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -236,14 +233,10 @@ def test_markdown_built_to_be_slow_is_shown_whole_as_code(text):
     assert [(token.type, token.content) for token in markup.parse(text)] == [("code_block", text)]
 
 
-def test_every_conformance_case_can_be_exported():
-    exported = 0
-    for path in (ROOT / "protocol" / "cases").rglob("*.md"):
-        with contextlib.suppress(InputError):  # some are cases of what is refused
-            d = parse(path.read_bytes())
-            is_accepted = d.kind == "discussion" and d.state == "agreed" and not d.unconfirmed
-            assert ("status: accepted" in record(d)) == (is_accepted and not result.unusual_status(d))
-            assert (d.topic or "") in summary.brief(d) or d.kind == "roundtable"
-            assert page.render(d).endswith("</html>\n")
-            exported += 1
-    assert exported
+@pytest.mark.parametrize("name", READABLE)
+def test_every_conformance_case_can_be_exported(name):
+    d = parse(CASES[name][0])
+    is_accepted = d.kind == "discussion" and d.state == "agreed" and not d.unconfirmed
+    assert ("status: accepted" in record(d)) == (is_accepted and not result.unusual_status(d))
+    assert (d.topic or "") in summary.brief(d) or d.kind == "roundtable"
+    assert page.render(d).endswith("</html>\n")

@@ -61,7 +61,7 @@ def test_every_command_and_flag_is_in_the_reference():
     page, program = (ROOT / "docs" / "commands.md").read_text("utf-8"), typer.main.get_command(cli.build())
     options = [option for command in (program, *program.commands.values()) for option in command.params]
     names = [*program.commands, *(flag for option in options for flag in option.opts if flag.startswith("--"))]
-    assert [name for name in names if name not in page] == []
+    assert [name for name in names if not re.search(rf"(?<![\w-]){name}(?![\w-])", page)] == []
 
 
 def test_the_python_examples_run(tmp_path):
