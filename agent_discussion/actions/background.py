@@ -42,7 +42,7 @@ class Job(NamedTuple):
     timeout: float | None
 
 
-class Answer(NamedTuple):
+class StartReport(NamedTuple):
     """How the start went."""
 
     notices: list[str]
@@ -83,11 +83,11 @@ def start(job: Job, notice: Callable[[str], object]) -> None:
         raise _ERRORS.get(answer.exit_code, DiscussionError)(answer.error)
 
 
-def _read_answer(lines: Iterable[str]) -> Answer:
+def _read_answer(lines: Iterable[str]) -> StartReport:
     stray = ""
     for line in lines:
         if line.startswith(ANSWER):
-            return Answer(*json.loads(line.removeprefix(ANSWER)))
+            return StartReport(*json.loads(line.removeprefix(ANSWER)))
         stray = line.strip() or stray
     raise SeatError(f"The process for the background seats ended as it started. {stray}".strip())
 

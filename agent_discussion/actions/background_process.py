@@ -18,7 +18,7 @@ from ..runner.options import Options
 from ..runner.seats import Seat
 from ..runner.shared import Shared
 from ..runner.signals import cancel_at
-from .background import ANSWER, LONGEST_SILENCE, Answer, BackgroundSeats, Job, Status
+from .background import ANSWER, LONGEST_SILENCE, BackgroundSeats, Job, StartReport, Status
 
 _LOOK_EVERY = 2.0
 
@@ -68,7 +68,7 @@ class _Process:
         for seat in claimed:
             self._background.record(seat.name, Status(job.open_agent))
         self._background.give_sign_of_life()
-        self._answer(Answer(self._early_notices))
+        self._answer(StartReport(self._early_notices))
 
         async def take_part() -> None:
             await run.take_part(shared, claimed, group, reports_silence=False)
@@ -116,12 +116,12 @@ class _Process:
 
     def _stop(self, why: str, exit_code: int = DiscussionError.exit_code) -> None:
         if not self._has_answered:
-            self._answer(Answer(self._early_notices, why, exit_code))
+            self._answer(StartReport(self._early_notices, why, exit_code))
         for seat in self._claimed:
             with contextlib.suppress(DiscussionError):  # the project may have been deleted
                 self._background.record(seat.name, Status(self._job.open_agent, why))
 
-    def _answer(self, answer: Answer) -> None:
+    def _answer(self, answer: StartReport) -> None:
         """And let go of the pipe, since nobody reads it after this."""
         self._has_answered = True
         with contextlib.suppress(OSError):  # the `join` was cut off, and its agent will run it again

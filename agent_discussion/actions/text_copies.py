@@ -13,14 +13,14 @@ from ..format import names
 from ..storage import Store
 
 
-class Copy(NamedTuple):
+class TextCopy(NamedTuple):
     """A file that holds the text of one Round."""
 
     round: int
     path: Path
 
 
-def offer(store: Store, d: Snapshot, name: str) -> Copy | None:
+def offer(store: Store, d: Snapshot, name: str) -> TextCopy | None:
     """A copy of the latest text that `name` may see. Within one turn it is made once, so no edit is written over."""
     proposal = open_agent.text_to_edit(d, name)
     if proposal is None or proposal.text is None:
@@ -33,4 +33,4 @@ def offer(store: Store, d: Snapshot, name: str) -> Copy | None:
             store.sidecar.save(label, f"{proposal.text}\n".encode(errors="replace"))
         except StorageError:  # a read-only sandbox, where `say` will explain itself
             return None
-    return Copy(proposal.round, path)
+    return TextCopy(proposal.round, path)

@@ -44,7 +44,7 @@ class Edit(NamedTuple):
     new: str
 
 
-class _Change(NamedTuple):
+class _Replacement(NamedTuple):
     """An edit that has been placed."""
 
     start: int
@@ -189,7 +189,7 @@ def _places(text: str, passage: str) -> list[tuple[int, int]]:
     return [match.span(1) for match in re.finditer(f"(?=({pattern}))", searched)] if passage else []
 
 
-def _locate(text: str, written: Edit) -> _Change | str:
+def _locate(text: str, written: Edit) -> _Replacement | str:
     """Where the edit goes, or why it cannot be placed."""
     edit = _without_layout(written)
     if not edit.old:
@@ -205,10 +205,10 @@ def _locate(text: str, written: Edit) -> _Change | str:
         return f"{quoted} occurs more than once in the text of Round {edit.round}. Quote more of the passage."
     start, end = places[0]
     if whole_lines and not edit.new:  # an empty line in their place would break a table or a list
-        return _Change(start, end + 1, "")
+        return _Replacement(start, end + 1, "")
     # A line that the edit only repeats keeps the text's own spelling.
     as_in_the_text = dict(zip(edit.old.split("\n"), text[start:end].split("\n"), strict=True))
-    return _Change(
+    return _Replacement(
         start, end, "\n".join(as_in_the_text.get(line, line) if line else "" for line in edit.new.split("\n"))
     )
 

@@ -8,7 +8,7 @@ from .names import fold
 from .stance import read_question, read_stance, split_last_line
 
 
-class Dialect(NamedTuple):
+class FileDialect(NamedTuple):
     """What the settings above a message say about how it is read."""
 
     format: int = 1
@@ -22,7 +22,9 @@ class Dialect(NamedTuple):
 class OpenMessage:
     """Gathers a message's raw text, and remembers where the tags of its proposed text stand."""
 
-    def __init__(self, speaker: str, label: str, kind: Kind, number: int | None, line: int, dialect: Dialect) -> None:
+    def __init__(
+        self, speaker: str, label: str, kind: Kind, number: int | None, line: int, dialect: FileDialect
+    ) -> None:
         self._speaker, self._dialect = speaker, dialect
         self._fields = {"speaker": speaker, "label": label, "kind": kind, "round": number, "line": line}
         self._kind = kind

@@ -10,7 +10,7 @@ from .escape import one_line, unescape_inline
 from .header import Header, read_header
 from .model import MAX_PARTICIPANTS, Kind, LineWarning
 from .names import NEXT, USER
-from .open_message import Dialect, OpenMessage
+from .open_message import FileDialect, OpenMessage
 from .stance import is_model_seat
 from .tokens import Token
 
@@ -28,7 +28,7 @@ class Known(NamedTuple):
     line: int = 0
     header: Header | None = None
     names: frozenset[str] = frozenset({USER})
-    dialect: Dialect = Dialect()
+    dialect: FileDialect = FileDialect()
 
 
 class Scan:

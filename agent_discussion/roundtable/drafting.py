@@ -31,7 +31,7 @@ class Framed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Drafter:
+class TableDrafter:
     """One speaker, who is the chair or a seat."""
 
     speaker: Speaker

@@ -29,7 +29,7 @@ from ..runner.speaker import Speaker
 from ..storage import Store
 from . import rules
 from .agenda import Agenda, checked_options
-from .drafting import Drafter
+from .drafting import TableDrafter
 from .history import CHAIR, REVIEW, STATEMENT, Roundtable, TableSeat
 
 
@@ -213,8 +213,8 @@ class _Sitting:
             efforts = options.efforts | {seat: options.efforts[given_for]}
             self._shared.options = options.model_copy(update={"efforts": efforts})
 
-    def _drafter(self, seat: Seat, *, tools: bool) -> Drafter:
-        return Drafter(Speaker(seat, self._shared, tools=tools), self._shared, self._words)
+    def _drafter(self, seat: Seat, *, tools: bool) -> TableDrafter:
+        return TableDrafter(Speaker(seat, self._shared, tools=tools), self._shared, self._words)
 
     # What is written
 
@@ -236,7 +236,7 @@ class _Sitting:
     async def _record(self, settings: Settings) -> None:
         await self._file.append(partial(rules.record, wanted=settings))
 
-    async def _open(self, chair: Drafter, briefs: dict[str, str]) -> None:
+    async def _open(self, chair: TableDrafter, briefs: dict[str, str]) -> None:
         question = self._agenda.motion or self._file.discussion.topic
         motion = None
         if self._chair_is_asked_first:
@@ -249,7 +249,7 @@ class _Sitting:
         drivers = {seat.name: seat.record for seat in self._spread(list(briefs))}
         await self._file.append(lambda d: rules.open_table(d, motion, briefs, drivers))
 
-    async def _hear(self, drafters: dict[str, Drafter], label: str) -> None:
+    async def _hear(self, drafters: dict[str, TableDrafter], label: str) -> None:
         """Every Statement or Review that is still owed, side by side."""
         table = self._table
 

@@ -17,7 +17,7 @@ _READ_BYTES = 65536
 _QUOTED_CHARACTERS = 2000
 
 
-class Command(Driver):
+class CommandDriver(Driver):
     """The `cmd` driver. It starts the user's program anew for each reply."""
 
     facts = Facts("cmd", argument=Argument.COMMAND, rank=3)
@@ -89,4 +89,4 @@ def _decoder() -> io.IncrementalNewlineDecoder:
     return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(errors), translate=True)
 
 
-DRIVER = Command
+DRIVER = CommandDriver

@@ -34,7 +34,7 @@ Invitation = Literal["answer", "intervene"]
 
 
 @dataclass
-class _Draft:
+class _Unposted:
     """A human seat's message, until it is posted."""
 
     buffer: Buffer = field(default_factory=lambda: Buffer(multiline=True))
@@ -79,7 +79,7 @@ class Editor:
         self._keyboard = asyncio.Lock()
         self._seat: str | None = None
         self._note = Buffer(multiline=True, on_text_changed=self._mark_typing)
-        self._drafts: dict[str, _Draft] = {}
+        self._drafts: dict[str, _Unposted] = {}
         hint = AfterInput(lambda: [("italic fg:ansibrightblack", self._placeholder())])
         self._control = BufferControl(
             self._note, input_processors=[ConditionalProcessor(hint, Condition(lambda: not self._control.buffer.text))]
@@ -98,7 +98,7 @@ class Editor:
         return None if self._control.buffer is self._note else self._seat
 
     @property
-    def _draft(self) -> _Draft:
+    def _draft(self) -> _Unposted:
         return self._drafts[self._seat or ""]
 
     @property
@@ -110,7 +110,7 @@ class Editor:
 
     async def ask(self, request: Request) -> str:
         async with self._keyboard:
-            draft = self._drafts.setdefault(request.name, _Draft())
+            draft = self._drafts.setdefault(request.name, _Unposted())
             if draft.sent and not draft.buffer.text:
                 draft.buffer.document = Document(draft.sent)
             draft.sent = None
@@ -128,7 +128,7 @@ class Editor:
     def posted(self, name: str) -> None:
         draft = self._drafts.get(name)
         if draft and draft.sent is not None:
-            self._drafts[name] = _Draft(draft.buffer)
+            self._drafts[name] = _Unposted(draft.buffer)
 
     def give_back(self, note: str) -> None:
         self._note.document = Document(f"{note} {self._note.text}".strip())
@@ -255,7 +255,7 @@ class Editor:
             draft.end_with(f"Proposal: {title}", replacing=is_stance)
 
 
-def _to_revise(d: Discussion, draft: _Draft) -> Proposal | None:
+def _to_revise(d: Discussion, draft: _Unposted) -> Proposal | None:
     """The proposal that the draft's `Accepts` line names, or else the first on offer that has a text."""
     stance = read_stance(draft.split()[1])
     if stance and stance.round is not None:

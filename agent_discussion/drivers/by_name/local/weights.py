@@ -137,7 +137,7 @@ class _Hub:
 
         hub = self
 
-        class Meter(tqdm):
+        class ByteCount(tqdm):
             """Takes the place of the hub's progress bar, and reports to the seat instead."""
 
             received = 0.0
@@ -145,10 +145,10 @@ class _Hub:
 
             def update(self, n: float | None = 1) -> None:
                 self.received += n or 0
-                Meter.most = max(Meter.most, self.received)
-                hub.progress(f"Downloading {hub.repo}: {_size(min(total, before + Meter.most))} of {_size(total)}")
+                ByteCount.most = max(ByteCount.most, self.received)
+                hub.progress(f"Downloading {hub.repo}: {_size(min(total, before + ByteCount.most))} of {_size(total)}")
 
-        return Meter
+        return ByteCount
 
     def _failure(self, error: Exception) -> Exception:
         """The client raises its own errors, its HTTP library's, and the system's."""
