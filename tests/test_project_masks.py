@@ -64,7 +64,7 @@ def test_a_private_key_is_masked_however_it_is_stored_and_lines_keep_their_numbe
         "jdbc:postgresql://db/orders?user=app&password={}&ssl=true",
     ],
 )
-@pytest.mark.parametrize("password", ["hunter2", "p@ss:w#rd!", "837261", "Grüße!9"])
+@pytest.mark.parametrize("password", ["hunter2", "p@ss:w#rd!", "837261", "aB(3kd92Ls)xQ", "Grüße!9"])
 def test_only_the_password_of_a_url_is_masked(text, password):
     assert Masks().apply(text.format(password)) == text.format("[redacted]")
 
@@ -128,6 +128,12 @@ def test_a_password_of_plain_words_does_not_garble_longer_names(tmp_path):
 def test_a_password_that_is_also_the_databases_name_does_not_hide_that_name(tmp_path):
     put(tmp_path, {".env": "POSTGRES_DB=myapp_dev\nPOSTGRES_PASSWORD=myapp_dev\n"})
     assert Masks.of(tmp_path).apply("database: myapp_dev") == "database: myapp_dev"
+
+
+def test_a_weak_password_that_the_project_really_uses_is_masked_in_its_address(tmp_path):
+    put(tmp_path, {".env": "URL=mysql://app:swordfish@db.acme.io/x\nDEV=mysql://app:dolphins@localhost\n"})
+    masked = Masks.of(tmp_path).apply("swordfish, mysql://app:swordfish@db.acme.io/x, mysql://app:dolphins@localhost")
+    assert masked == "swordfish, mysql://app:[redacted]/x, mysql://app:dolphins@localhost"
 
 
 def test_a_document_may_hold_dummies_and_its_real_secrets_are_listed_together(tmp_path):

@@ -2,7 +2,8 @@
 
 Two things protect the user. The `gate` decides which files can be read at all, from the names of secrets, the user's
 `patterns` and what git ignores (`listing`, `repository`). The `masks` replace secret values inside whatever passes:
-those of a known form (`secret_forms`) and those of variables (`secret_variables`).
+those of a known form (`secret_forms`, `logins`) and those of variables (`secret_variables`). `randomness` tells them
+from examples.
 
 Files reach a seat in two ways. It asks for them through `tools` (with `search` and its `clues`), or they stand in its
 prompt as the `briefing`: `--context` files (`context`, `piped`) and the `diff`. The user's `document` is stored in the

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..format.header import read_header
 from . import listing, sidecar_folder
+from .decoding import with_line_feeds
 from .masks import HashedValue, Masks
 from .patterns import Matcher, Pattern, as_in_gitignore
 from .repository import project_root
@@ -39,8 +40,7 @@ _STATUS_OR_TURN = re.compile(r"^(?:<!-- ?status:|\[TURN:)", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Gate:
-    """Lets seats read what is below `root`, unless it is a secret by name, is `excluded`, is ignored by git, or is
-    the record of a discussion.
+    """Lets seats read what is below `root`, but for secrets by name, records, the `excluded`, and what git ignores.
 
     `included` lets through what git ignores, and nothing else.
     """
@@ -68,7 +68,7 @@ class Gate:
             return False
         if data is None:
             data = _beginning(self.root / path)
-        text = data[:_BEGINNING_BYTES].decode("utf-8-sig", errors="replace")
+        text = with_line_feeds(data[:_BEGINNING_BYTES].decode("utf-8-sig", errors="replace"))
         above_examples = _FENCE.split(text, maxsplit=1)[0]
         return bool(_STATUS_OR_TURN.search(above_examples)) and read_header(above_examples, 1).has_title
 
@@ -177,9 +177,8 @@ class Gate:
         """A copy is as secret as its original, which for env.bak is .env."""
         folder, _, name = path.rpartition("/")
         original = _ENDING_OF_COPY.sub("", name)
-        if original not in (name, "") and any(
-            self._hides_file(f"{folder}/{dot}{original}", matcher) for dot in ("", ".")
-        ):
+        is_copy = original not in (name, "")
+        if is_copy and any(self._hides_file(f"{folder}/{each}", matcher) for each in (original, f".{original}")):
             return True
         if "credentials" in path.lower() and _IN_CREDENTIALS.search(path.removeprefix(self.top.as_posix())):
             return not os.path.isdir(path) or matcher.match(path)

@@ -6,9 +6,9 @@ Code and manuals are full of likenesses, such as `sk-your-key-here`. Unlike thos
 import binascii
 import re
 from collections.abc import Iterator
-from urllib.parse import unquote
 
-from .randomness import is_plain, is_random
+from .logins import logins_in
+from .randomness import is_random
 
 Span = tuple[int, int]
 
@@ -32,18 +32,6 @@ _TOKENS = {
 _REST_OF_TOKEN = {start: rest for starts, rest in _TOKENS.items() for start in starts}
 _TOKEN_START = re.compile("|".join(map(re.escape, _REST_OF_TOKEN)))
 
-# postgres://app:hunter2@db/orders gives hunter2.
-_URL_PASSWORD = re.compile(
-    r"""
-    ://[^\s/:"'<>`]{0,200}+:       # the user, who may be empty
-    (?![0-9]{1,5}[?#,;)\]，。])    # a port, with an address somewhere after it
-    (?P<secret>[^\s/"<>`]{1,500})  # up to the last @, because people do not escape theirs
-    @(?=[\w\[$<{%/])               # the host
-    """,
-    re.VERBOSE,
-)
-# jdbc:postgresql://db/orders?user=app&password=hunter2 gives hunter2.
-_PASSWORD_PARAMETER = re.compile(r"""[?&;][Pp]assword=(?P<secret>[^\s&;"'<>`\\]{4,500})""")
 # https://0123456789abcdef0123456789abcdef@o1.ingest.sentry.io/2, where the key stands for the user.
 _URL_KEY = re.compile(r"://(?P<secret>[A-Za-z0-9]{32,200}+)(?=@|:\w*@)")
 # AWS's secret key has no form of its own, so it is known by its label.
@@ -54,19 +42,6 @@ _AWS_SECRET = re.compile(
     """,
     re.VERBOSE,
 )
-# Where a program is to fill something in: ${password}, $(cat, {0}, [redacted], %v and $PW.
-_SLOT = re.compile(r"[$#%]?(?:\{.*\}|\(.*\)|\[.*\])|\$[({].*|%[a-z](?![0-9A-Fa-f])|\A\$[A-Z0-9_]+\Z")
-_STAND_IN = re.compile(
-    r"""
-      \$[a-z_]\w* | %\w+% | [*x.…]*     # a variable, or what hides a password
-    | [a-z]{1,15} | .{1,5}            # one word, or next to nothing
-    | [a-z_-]* pass [a-z_-]*            # your_password
-    """,
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
-)
-_HOST = re.compile(r"@([\w.-]*\w)")
-# What RFC 6761 keeps for examples, and one's own machine.
-_NO_REAL_HOST = re.compile(r"(?:.+\.)?(?:example(?:\.com|\.org|\.net)?|test|invalid|localhost)|127\.0\.0\.1")
 
 _KEY_HEADER = re.compile(r"BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}|Private-Lines: [0-9]+")
 _LONGEST_KEY = 20_000
@@ -105,26 +80,19 @@ _ENCODED_BLOCK = re.compile(_ENCODED_START + r"[A-Za-z0-9+/]{42,}(?:\s+[A-Za-z0-
 def spans(text: str) -> Iterator[Span]:
     """Where the secrets in `text` start and end, in no order. They may overlap."""
     yield from sure_spans(text)
-    yield from (match.span("secret") for match in _passwords(text) if _may_be_real(match))
+    yield from (login.span for login in logins_in(text) if login.may_be_real)
 
 
 def sure_spans(text: str) -> Iterator[Span]:
     """Only those that nobody would make up for an example."""
     yield from _tokens(text)
-    yield from (match.span("secret") for match in _passwords(text) if is_random(_literal(match)))
-    for signs, form in ((("ccess", "CCESS"), _AWS_SECRET), (("://",), _URL_KEY)):
-        if any(sign in text for sign in signs):
-            yield from (match.span("secret") for match in form.finditer(text) if _is_no_example(match["secret"]))
+    yield from (login.span for login in logins_in(text) if login.is_generated)
+    yield from (match.span("secret") for match in _keys_by_place(text) if _is_no_example(match["secret"]))
     if "PRIVATE KEY" in text or "Private-Lines" in text:
         yield from _private_keys(text)
     for block in _ENCODED_BLOCK.finditer(text):
         if b"PRIVATE" in binascii.a2b_base64(block[0][:56]):
             yield block.span()
-
-
-def passwords_in(text: str) -> list[str]:
-    """Those in the URLs of `text`."""
-    return [match["secret"] for match in _passwords(text) if not _SLOT.fullmatch(match["secret"])]
 
 
 def _tokens(text: str) -> Iterator[Span]:
@@ -151,24 +119,10 @@ def _starts_word(text: str, index: int) -> bool:
     return not (letter.isascii() and letter.isalnum()) or before.startswith("\\")
 
 
-def _passwords(text: str) -> Iterator[re.Match[str]]:
-    for sign, form in (("://", _URL_PASSWORD), ("assword=", _PASSWORD_PARAMETER)):
-        if sign in text:
-            yield from form.finditer(text)
-
-
-def _literal(password: re.Match[str]) -> str:
-    return unquote(_SLOT.sub("", password["secret"]))
-
-
-def _may_be_real(password: re.Match[str]) -> bool:
-    """People also choose passwords that are not random. Plain words count only before a full address."""
-    after = _HOST.match(password.string, password.end("secret"))
-    host, literal = after[1] if after else "", _literal(password)
-    is_users_name = password[0].startswith(f"://{password['secret']}:")
-    if is_users_name or _STAND_IN.fullmatch(literal) or _NO_REAL_HOST.fullmatch(host):
-        return False
-    return "." in host or not is_plain(literal)
+def _keys_by_place(text: str) -> Iterator[re.Match[str]]:
+    yield from _URL_KEY.finditer(text)
+    if "ccess" in text or "CCESS" in text:  # far quicker to rule out than the pattern
+        yield from _AWS_SECRET.finditer(text)
 
 
 def _private_keys(text: str) -> Iterator[Span]:

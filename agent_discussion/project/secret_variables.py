@@ -11,9 +11,9 @@ from pathlib import Path
 
 from . import sidecar_folder
 from .decoding import NotText, text_of
+from .logins import logins_in
 from .randomness import is_plain
 from .repository import is_repository, project_root
-from .secret_forms import passwords_in
 
 # DB_PASSWORD, PGPASSWORD, OPENAI_API_KEY_2 and SECRET_KEY_BASE, but not TOKEN_ISSUER, MONKEY or PWD.
 _SECRET_NAME = re.compile(
@@ -66,7 +66,11 @@ def _among(variables: tuple[tuple[str, str], ...]) -> frozenset[str]:
         value = value.strip()
         if _is_secret(name, value):
             values.add(value)
-        values.update(password for password in passwords_in(value) if _is_secret("PASSWORD", password))
+        for login in logins_in(value):
+            if login.literal and _is_secret("PASSWORD", login.password):
+                values.add(login.password)
+            elif login.literal and "." in login.host and not login.is_dummy:
+                values.add(f"{login.password}@{login.host}")  # too ordinary to mask anywhere else
     return frozenset(values - names)
 
 
