@@ -231,8 +231,8 @@ def _after_drop(h: History, leaving: dict[str, str]) -> History:
         step = step and step.without(key)
     if h.settings.format >= 2 and not h.is_over:
         talk = talk.started_afresh()
-        drafting = len(step.writers) if step else 0
-        limit = limit.raised_to(limits.limit_after_drop(talk.round, len(h.roster.present), drafting))
+        also_drafting = len(step.writers[1:]) if step else 0  # Rounds written side by side come in first
+        limit = limit.raised_to(limits.fair_limit(talk.round + also_drafting, len(h.roster.present)))
     if step and len(step.seen.messages) == len(talk.messages):  # nothing is hidden yet, so its writers see the drop
         step = step._replace(seen=talk)
     return h._replace(

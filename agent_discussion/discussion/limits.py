@@ -15,11 +15,6 @@ def fair_limit(highest_round: int, participants: int) -> int:
     return min(highest_round + participants + 1, MAX_ROUNDS)
 
 
-def limit_after_drop(highest_round: int, participants: int, drafting: int) -> int:
-    """As `fair_limit`, once the Rounds that are being drafted side by side are in."""
-    return fair_limit(highest_round + max(0, drafting - 1), participants)
-
-
 def text_words(settings: Settings, document: Document | None) -> int:
     if settings.text_words:
         return settings.text_words

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from ..errors import InputError, Refused
 from ..format import names, settings, writer
+from ..format.entries import Setting
 from ..format.escape import escape, one_line, tidy
 from ..format.model import EXTERNAL, MAX_MESSAGE_BYTES, MAX_PARTICIPANTS, REOPENED_ROUNDS, Document, Message, Proposal
 from ..format.names import NEXT, USER, fold, same
@@ -355,12 +356,12 @@ def drop(d: Snapshot, name: str) -> str:
     remaining = [other for other in d.participants if other != name]
     if len(remaining) < 2:
         raise Refused(f"Two participants must remain. Have another join before dropping {name}, or use `stop`.")
-    rest_of_step = d.step.without(name).writers if d.step else ()
-    limit = max(d.limit, limits.limit_after_drop(d.round, len(remaining), len(rest_of_step)))
-    written = _format_setting(d) + _limit_setting(d, limit) + writer.setting("participants", ", ".join(remaining))
-    if not same(d.turn, name):
-        return written + marker(d)
-    return written + writer.turn(next(other for other in (*rest_of_step, *order.by_waiting(d)) if other != name))
+    listed, h = ", ".join(remaining), d.history
+    for key, value in (("format", str(LATEST_FORMAT)), ("participants", listed)):
+        h = history.after(h, Setting(key, value, line=0, in_header=False))
+    written = _format_setting(d) + _limit_setting(d, h.limit.rounds) + writer.setting("participants", listed)
+    rest_of_step = h.step.writers if h.step else ()
+    return written + (writer.turn([*rest_of_step, *h.by_waiting()][0]) if same(d.turn, name) else marker(d))
 
 
 def stop(d: Snapshot) -> str:
