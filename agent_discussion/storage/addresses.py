@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from .git import Git, Setting
+from ..project.repository import GitSetting
+from .git import Git
 
 # A remote's other settings, such as `mirror` and `fetch`, are about the user's own branches.
 _TRANSPORT_KEYS = ("receivepack", "uploadpack", "proxy", "proxyauthmethod", "vcs")
@@ -43,7 +44,7 @@ class Addresses(NamedTuple):
     further_pushes: list[Address]
 
 
-def settings_of(remote: str, git: Git) -> list[Setting]:
+def settings_of(remote: str, git: Git) -> list[GitSetting]:
     """The settings of `remote`, such as `url` and `pushurl`. Points `git` at the repository that has them."""
     if _URL_WITH_LOGIN.match(remote):
         raise InputError("A URL with a login would be printed. Name it with `git remote add`, and pass that name.")
@@ -60,7 +61,7 @@ def settings_of(remote: str, git: Git) -> list[Setting]:
     return [("url", os.path.expanduser(remote))]
 
 
-def _remote_settings(remote: str, git: Git) -> list[Setting]:
+def _remote_settings(remote: str, git: Git) -> list[GitSetting]:
     settings = []
     for key, value in git.project_settings():
         section, _, last_part = key.rpartition(".")
@@ -69,7 +70,7 @@ def _remote_settings(remote: str, git: Git) -> list[Setting]:
     return settings
 
 
-def resolve(settings: list[Setting], git: Git) -> Addresses:
+def resolve(settings: list[GitSetting], git: Git) -> Addresses:
     """Git itself applies `pushurl`, `insteadOf` and `pushInsteadOf`, and each URL becomes a remote of its own."""
     git.configure((f"remote.agent-discussion.{key}", value) for key, value in settings if key in ("url", "pushurl"))
     listed = list(_LISTED_URL.finditer(git.checked("remote", "--verbose").text))

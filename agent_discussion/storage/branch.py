@@ -11,12 +11,13 @@ from urllib.parse import quote, unquote
 
 from ..errors import InputError, StorageError
 from ..format.model import MAX_FILE_BYTES
+from ..project.repository import GitAnswer, without_login
 from ..project.sidecar_folder import FOLDER
 from . import addresses
 from .addresses import Address, Addresses
 from .failures import TimedOut, Unreachable
 from .follower import TOO_LARGE
-from .git import Answer, Git, without_login
+from .git import Git
 from .retries import Retries
 from .waits import Waits
 
@@ -247,18 +248,18 @@ class Branch:
                 f"The push was made, but {self._remote}'s copy at {without_login(address.url)} is behind: {failure}"
             )
 
-    def _push_to(self, address: Address, commit: str, *flags: str) -> Answer:
+    def _push_to(self, address: Address, commit: str, *flags: str) -> GitAnswer:
         arguments = ("push", "--porcelain", *flags, address.name, f"{commit}:{self._ref}")
         return self._git.run(*arguments, waiting_for=self._remote)
 
-    def _ask(self, address: Address, *arguments: str) -> Answer:
+    def _ask(self, address: Address, *arguments: str) -> GitAnswer:
         answer = self._git.run(*arguments, waiting_for=self._remote)
         if answer.succeeded:
             return answer
-        message = f"git could not use {self._remote}: {answer.message}"
+        message = f"git could not use {self._remote}: {answer.complaint}"
         # A folder that answered before and is gone now is on a drive that is not mounted.
         is_unmounted = _NO_REPOSITORY in message and self._has_answered(address).exists()
-        if any(words in answer.message.lower() for words in _PERMANENT) and not is_unmounted:
+        if any(words in answer.complaint.lower() for words in _PERMANENT) and not is_unmounted:
             raise StorageError(message)
         raise Unreachable(message)
 
@@ -271,16 +272,16 @@ class Branch:
         return self._sidecars / f"answered-{address.digest}"
 
 
-def _rejection(push: Answer) -> str:
+def _rejection(push: GitAnswer) -> str:
     """The summary on the line that `--porcelain` begins with `!`, such as: [remote rejected] (hook declined)."""
     rejected = (line.rpartition("\t")[2] for line in push.text.splitlines() if line.startswith("!"))
     return next(rejected, "")
 
 
-def _is_refusal(push: Answer) -> bool:
+def _is_refusal(push: GitAnswer) -> bool:
     """Whether the server said no, and not because another push had the branch locked just then."""
-    return _rejection(push).startswith("[remote rejected]") and ".lock': File exists" not in push.message
+    return _rejection(push).startswith("[remote rejected]") and ".lock': File exists" not in push.complaint
 
 
-def _reason(push: Answer) -> str:
-    return f"{push.message} {_rejection(push)}".strip()
+def _reason(push: GitAnswer) -> str:
+    return f"{push.complaint} {_rejection(push)}".strip()
