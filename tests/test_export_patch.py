@@ -12,7 +12,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from agent_discussion import run
-from agent_discussion.project.document import document_from
+from agent_discussion.actions.applying import DocumentChange
+from agent_discussion.project.document import bytes_of, document_from, revised
+from agent_discussion.project.repository import project_root
 from agent_discussion.shell import split as shell_words
 from agent_discussion.views.exports import patch
 
@@ -31,6 +33,11 @@ def exported(folder, *arguments):
     done = subprocess.run([PROGRAM, "export", "--format", "diff", *arguments], cwd=folder, capture_output=True)
     assert done.returncode == 0, done.stderr
     return done.stdout, done.stderr.decode()
+
+
+def patch_to(text, before):
+    after = bytes_of(revised(document_from(before, "plan.md"), text))
+    return patch.render(DocumentChange(project_root(Path.cwd()) / "plan.md", before, after, is_merge=False))
 
 
 # The last three hold the byte of a line feed in UTF-16.
@@ -78,7 +85,7 @@ def test_git_applies_the_patch_and_only_the_changed_lines_change(revision):
     with tempfile.TemporaryDirectory() as folder:
         plan = Path(folder, "plan.md")
         plan.write_bytes(before)
-        git(folder, "apply", given=patch.between(document_from(before, "plan.md"), text))
+        git(folder, "apply", given=patch_to(text, before))
         assert plan.read_bytes() == after
 
 
@@ -153,7 +160,7 @@ def test_a_plan_in_any_place_is_patched_from_a_subfolder_as_the_command_advises(
 def test_a_document_of_repeated_lines_is_patched_promptly(tmp_path):
     before, text = b"a\n\n" * 2000 + b"z\n", "b\n" + "a\n\nc\n" * 1500 + "y"
     (tmp_path / "plan.md").write_bytes(before)
-    git(tmp_path, "apply", given=patch.between(document_from(before, "plan.md"), text))
+    git(tmp_path, "apply", given=patch_to(text, before))
     assert (tmp_path / "plan.md").read_text() == text + "\n"
 
 

@@ -25,6 +25,7 @@ from .background import BackgroundSeats
 
 if TYPE_CHECKING:  # `status` and `wait` start sooner without the masks
     from ..project.masks import Masks
+    from .applying import DocumentChange
 
 _LOOK_EVERY = 2.0
 """Seconds between two looks at what the file does not tell: whether the background seats still run."""
@@ -171,6 +172,14 @@ class DiscussionFile:
         check_rounds(rounds)
         masked = text and self._masked_note(text)
         return self._append(lambda d: rules.reopen(d, masked, now(), rounds))
+
+    def apply(
+        self, *, round: int | None = None, document: str | Path | None = None, force: bool = False
+    ) -> "DocumentChange":
+        """Put the agreed text, or that of a Round, into the user's document. The discussion is not changed."""
+        from .applying import Applying
+
+        return Applying(self.read(), self.store, round, document).apply(force=force)
 
     def _open(self, **how: Any) -> Store:
         if self._store is None:

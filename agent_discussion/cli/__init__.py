@@ -37,6 +37,7 @@ _COMMANDS = {
     "list": "report.list_folder",
     "watch": "report.watch",
     "export": "report.export",
+    "apply": "apply.apply",
 }
 OVER = 1
 INTERRUPTED = 130

@@ -9,10 +9,12 @@ import typer
 
 from .. import shell
 from ..actions.discussion_file import DiscussionFile
+from ..errors import InputError
 from ..storage import Store
 from ..views import exports, summary
 from ..views.exports import Format
 from ..views.plain import write
+from .apply import NamedDocument, Round
 from .options import ANY_KIND, File, Json, Remote, store_for
 from .streams import tell
 
@@ -61,6 +63,8 @@ def export(
     force: Annotated[
         bool, typer.Option("--force", help="Replace --output even if it is not an unedited export of this discussion.")
     ] = False,
+    number: Round = None,
+    document: NamedDocument = None,
     file: File = None,
     remote: Remote = None,
 ) -> None:
@@ -73,14 +77,21 @@ def export(
     from ..views.exports import destination
 
     path = None if output is None or str(output) == "-" else output.expanduser()
-    kind = kind or exports.format_for(path)
+    kind = kind or exports.format_for(path, Format.ADR if number is None else Format.TEXT)
+    if number is not None and kind not in (Format.TEXT, Format.DIFF):
+        raise InputError(f"--format {kind} is about the whole discussion. With --round, use --format text or diff.")
+    if document is not None and kind is not Format.DIFF:
+        raise InputError("--document names the file that a patch is for. Add --format diff, or leave it out.")
     with DiscussionFile(_store(file, remote)) as discussion:
         d = discussion.read()
     if kind is Format.DIFF:
+        from ..actions.applying import Applying
         from ..views.exports import patch
 
-        d = patch.as_found_from_here(d, discussion.store.path)
-    data = exports.export(d, kind, destination.transcript_path(discussion.store, path))
+        change = Applying(d, discussion.store, number, document).as_patch()
+        data, advice = patch.render(change), patch.how_to_apply(change)
+    else:
+        data, advice = exports.export(d, kind, destination.transcript_path(discussion.store, path), number), None
     if path:
         destination.save(data, path, d, discussion.store, force=force)
         tell(f"Wrote {output}.")
@@ -88,7 +99,6 @@ def export(
         write(data.decode(errors="replace").replace("\r\n", "\n").removesuffix("\n"))
     else:
         sys.stdout.buffer.write(data)
-    advice = exports.advice(d, kind)
     if advice:
         tell(advice)
 

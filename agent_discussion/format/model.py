@@ -100,6 +100,13 @@ class Question(Model):
     text: str
 
 
+class LeftOut(Model):
+    """A changed file that seats were not shown."""
+
+    path: str = Field(description="From the top of the repository.")
+    why: str
+
+
 class Ending(Model):
     """How the discussion ended once, before it was reopened."""
 
@@ -151,6 +158,12 @@ class Discussion(Model):
     def why(self) -> str | None:
         """The latest reasons that were given for the agreed proposal."""
         return None if self.agreed_round is None else self.why_of(self.agreed_round)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def left_out(self) -> tuple[LeftOut, ...]:
+        """The changed files that the diff does not show."""
+        return tuple(LeftOut(path=path, why=why) for path, why in self.settings.left_out.items())
 
     def why_of(self, number: int) -> str | None:
         """The latest reasons that were given for what Round `number` backs."""

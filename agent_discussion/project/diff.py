@@ -7,8 +7,7 @@ private key shows nothing, UTF-16 reads as text, and no diff driver runs.
 import contextlib
 import os
 import re
-import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from ..errors import InputError
 from .briefing import MAX_BYTES, Part
 from .changed_files import ABSENT, ChangedFile, changed_files, is_own_record, reasons_to_leave_out
 from .committed import LARGEST_FILE, BaseFiles, contents
+from .comparing import hunks
 from .decoding import NotText, text_of
 from .diff_base import Base, Branches, find_base
 from .gate import Gate
@@ -28,8 +28,6 @@ __all__ = ["Base", "Diff", "find_base", "read_diff"]
 _INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md", "REVIEW.md")
 _MOST_COMMITS = 100
 _LONGEST_MESSAGES = 8_000
-_AS_THEY_ARE = {"core.autocrlf": "false", "core.attributesFile": os.devnull, "diff.suppressBlankEmpty": "false"}
-_FILE_HEADER = re.compile(r"^diff --git .*/([0-9]+)\n(?:[^@].*\n)*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -136,7 +134,8 @@ def _sides(old: bytes | None, new: bytes | None, masks: Masks) -> _Sides:
 
 def _patches(readable: dict[ChangedFile, _Sides]) -> dict[str, str]:
     patches = {}
-    for (change, sides), hunks in zip(readable.items(), _compared(list(readable.values())), strict=True):
+    pairs = [(sides.old.encode(errors="replace"), sides.new.encode(errors="replace")) for sides in readable.values()]
+    for (change, sides), compared in zip(readable.items(), hunks(pairs), strict=True):
         is_new, is_deleted = change.old_mode == ABSENT, change.mode == ABSENT
         lines = [
             f"--- {'/dev/null' if is_new else _sendable(change.old_name)}",
@@ -145,28 +144,9 @@ def _patches(readable: dict[ChangedFile, _Sides]) -> dict[str, str]:
         if not (is_new or is_deleted) and change.mode != change.old_mode:
             mode_changed = f"Its mode has changed from {change.old_mode} to {change.mode}."
             lines.append(mode_changed if change.mode else "Git no longer tracks it.")
-        patches[_sendable(change.name)] = "\n".join(filter(None, [*lines, hunks or sides.remark]))
+        lines.append(compared.decode(errors="replace").removesuffix("\n") or sides.remark)
+        patches[_sendable(change.name)] = "\n".join(filter(None, lines))
     return patches
-
-
-def _compared(files: list[_Sides]) -> list[str]:
-    """Each file's hunks, by one call of git away from any repository. Python's difflib can take minutes."""
-    options = ("--no-index", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--text", "--unified=3")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        _write_numbered(folder / "old", (sides.old for sides in files))
-        _write_numbered(folder / "new", (sides.new for sides in files))
-        patch = git(folder, f"--git-dir={folder / 'none'}", "diff", *options, "old", "new", config=_AS_THEY_ARE)
-    _, *pieces = _FILE_HEADER.split(patch.decode(errors="replace"))
-    hunks = dict(zip(map(int, pieces[0::2]), pieces[1::2], strict=True))
-    return [hunks.get(number, "").removesuffix("\n") for number in range(len(files))]
-
-
-def _write_numbered(folder: Path, texts: Iterable[str]) -> None:
-    folder.mkdir()
-    for number, text in enumerate(texts):
-        with open(f"{folder}/{number}", "wb") as file:
-            file.write(text.encode(errors="replace"))
 
 
 def _check_size(patches: dict[str, str]) -> None:

@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 
+from ..discussion import differences
 from ..errors import InputError
 from ..format.model import MAX_DOCUMENT_BYTES, Document
 from ..format.settings import DocumentSource
@@ -65,6 +66,22 @@ def bytes_of(document: Document) -> bytes:
         pieces.pop()
     mark = _BYTE_ORDER_MARKS[source.encoding] if source.byte_order_mark else b""
     return mark + "".join(pieces).encode(source.encoding, errors="replace")
+
+
+def revised(document: Document, text: str) -> Document:
+    """The document with a new text, in which each line that stays keeps its own line end."""
+    old, new = document.text.split("\n"), text.split("\n")
+    changed = differences.between(old, new)
+    removed = {place for change in changed for place in change.old}
+    added = {place for change in changed for place in change.new}
+    staying = zip(
+        (place + 1 for place in range(len(old)) if place not in removed),
+        (place + 1 for place in range(len(new)) if place not in added),
+        strict=True,
+    )
+    old_ends = document.source.other_line_ends
+    new_ends = {new_number: old_ends[old_number] for old_number, new_number in staying if old_number in old_ends}
+    return Document(source=document.source.model_copy(update={"other_line_ends": new_ends}), text=text)
 
 
 def _encoding_of(data: bytes) -> tuple[str, bool]:

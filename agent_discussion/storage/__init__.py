@@ -5,7 +5,9 @@ rules decide what to add, write it and read it back. `Store.watch` (changes.py) 
 Locks, drafts and rescued text are in a folder beside the file (sidecar.py).
 
 Under `--remote`, `RemoteStore` (remote.py) does the same with a git branch (branch.py): a push is the lock, and the
-local file mirrors the branch. git.py runs the user's own git, with the user's own configuration.
+local file mirrors the branch. git.py is our bare repository, with the user's own configuration.
+
+whole_file.py replaces a file that is no discussion: an export, or the user's document.
 """
 
 from collections.abc import Callable

@@ -8,7 +8,8 @@ without destroying what is already there.
 from enum import StrEnum
 from pathlib import Path
 
-from ...errors import DiscussionError, InputError
+from ...discussion.chosen_text import NothingAgreed, chosen_text, require_agreement
+from ...errors import InputError
 from ...format.escape import visible
 from ...format.model import Discussion
 from .. import summary
@@ -35,23 +36,18 @@ _BY_SUFFIX = {
 }
 
 
-class NothingAgreed(DiscussionError):
-    """The text or the patch was asked for, and the participants did not agree on one."""
-
-    exit_code = 1
+def format_for(output: Path | None, default: Format = Format.ADR) -> Format:
+    return _BY_SUFFIX.get(output.suffix.lower(), default) if output else default
 
 
-def format_for(output: Path | None) -> Format:
-    return _BY_SUFFIX.get(output.suffix.lower(), Format.ADR) if output else Format.ADR
+def export(d: Discussion, kind: Format, transcript: str, number: int | None = None) -> bytes:
+    """Any format but the patch, which needs the document's file too.
 
-
-def export(d: Discussion, kind: Format, transcript: str) -> bytes:
-    """`transcript` is the path of the discussion's file, from the folder that the export will be in."""
+    `transcript` is the path of the discussion's file, from the folder that the export will be in. `number` is the Round
+    whose text is wanted, if not the agreed one.
+    """
+    assert kind is not Format.DIFF
     # Each format loads its own libraries, so that the others do not wait for them.
-    if kind is Format.DIFF:
-        from .patch import patch
-
-        return patch(d)
     if kind is Format.HTML:
         from . import page
 
@@ -69,27 +65,8 @@ def export(d: Discussion, kind: Format, transcript: str) -> bytes:
     elif kind is Format.BRIEF:
         text = f"{visible(summary.brief(d))}\n"
     else:
-        text = f"{_agreed_words(d)}\n"
+        text = f"{_agreed_words(d) if number is None else chosen_text(d, number)}\n"
     return text.encode(errors="replace")
-
-
-def advice(d: Discussion, kind: Format) -> str | None:
-    """What the user must know to use the export."""
-    if kind is not Format.DIFF:
-        return None
-    from .patch import how_to_apply
-
-    return how_to_apply(d)
-
-
-def require_agreement(d: Discussion) -> None:
-    if d.state != "agreed":
-        raise NothingAgreed("Nothing is agreed, so nothing is exported. To see each position, use --format brief.")
-    if d.unconfirmed:
-        raise NothingAgreed(
-            f"The agreement was declared by hand, and is not confirmed by {', '.join(d.unconfirmed)}, "
-            "so nothing is exported. To see it, use --format brief."
-        )
 
 
 def _agreed_words(d: Discussion) -> str:

@@ -8,14 +8,13 @@ export is merely taken for someone's own file.
 import contextlib
 import hashlib
 import os
-import secrets
-import shutil
 from pathlib import Path
 
 from ...errors import InputError, StorageError
 from ...format.model import Discussion
 from ...runner.files import discussion_in
 from ...storage import Store
+from ...storage.whole_file import replace_whole
 
 
 def transcript_path(store: Store, output: Path | None) -> str:
@@ -41,7 +40,7 @@ def save(data: bytes, path: Path, d: Discussion, store: Store, *, force: bool) -
                     "name another --output, or add --force to replace it."
                 )
         target.parent.mkdir(parents=True, exist_ok=True)
-        _replace(target, data)
+        replace_whole(target, data)
     except (FileExistsError, NotADirectoryError, IsADirectoryError, PermissionError, RuntimeError) as error:
         reason = error.strerror if isinstance(error, OSError) else error  # RuntimeError is a loop of links
         raise InputError(f"{path} cannot be written: {reason}. Name another --output.") from None
@@ -80,17 +79,3 @@ def _receipt(d: Discussion, messages: int) -> bytes:
     said = [(message.speaker, message.text, message.proposed_text) for message in d.messages[:messages]]
     digest = hashlib.sha256(ascii((d.topic, d.started, said)).encode()).hexdigest()
     return f"{messages} {digest}".encode()
-
-
-def _replace(target: Path, data: bytes) -> None:
-    partial = target.with_name(f".export-{secrets.token_hex(6)}")
-    try:
-        with partial.open("xb") as stream:
-            if target.exists():
-                shutil.copymode(target, partial)
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(partial, target)
-    finally:
-        partial.unlink(missing_ok=True)
