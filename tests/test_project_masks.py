@@ -77,6 +77,7 @@ def test_only_the_password_of_a_url_is_masked(text, password):
         "postgres://app:${DB_PASSWORD}@db, postgres://app:<password>@db, postgres://user:password@db",
         "-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----",
         'if text.startswith("-----BEGIN PRIVATE KEY-----") and text.endswith("-----END PRIVATE KEY-----"):',
+        'add("-----BEGIN PRIVATE KEY-----\\n")\nwrapBase64Lines(pair.secret)\nadd("-----END PRIVATE KEY-----")',
         PRIVATE_KEY.replace("PRIVATE KEY", "CERTIFICATE"),
         "Commit 819158d0b0dc41b5dce02369180e60945f1c819158 sets npm_config_registry and hf_hub_download.",
         "postgres://%v:%v@%v/db postgres://app:$dbPassword@db amqp://guest:guest@localhost",

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .masks import REDACTED
+from ..format.syntax import REDACTED
 
 Clues = frozenset[str]
 _NONE: Clues = frozenset()

@@ -30,7 +30,8 @@ _SLOT = re.compile(
 _STAND_IN = re.compile(
     r"""
       \$[a-z_]\w* | %\w+% | [*x.…]*  # a variable, or what hides a password
-    | [a-z]{1,15} | .{1,5}           # one word, or next to nothing
+    | [a-z]{1,15}                    # one word
+    | (?u: (?:\W*\w){1,5} \W* )      # next to nothing
     | [a-z_-]* pass [a-z_-]*         # your_password
     """,
     re.VERBOSE | re.IGNORECASE | re.ASCII,

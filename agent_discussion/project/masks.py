@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from ..format.syntax import REDACTED
 from . import secret_forms
 from .randomness import is_random
 from .secret_forms import Span
 from .secret_variables import secret_values
 
-REDACTED = "[redacted]"
 _WORDS = re.compile(r"[A-Za-z_.-]+")
 # Between two letters of one word. A word starts anew after \n in a string, and after a flag as in `mysql -p`.
 _INSIDE_WORD = re.compile(r"(?<=\w)(?<![-\\][a-z])\w", re.ASCII)

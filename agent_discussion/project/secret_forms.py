@@ -71,7 +71,7 @@ _LINES_OF_KEY = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_KEY_MATERIAL = re.compile(_BASE64 * 6)
+_KEY_MATERIAL = re.compile(_BASE64 + "{16,}")
 # "-----BEGIN " in base64, which is how a kubeconfig or a Kubernetes secret holds a key.
 _ENCODED_START = "LS0tLS1CRUdJTi"
 _ENCODED_BLOCK = re.compile(_ENCODED_START + r"[A-Za-z0-9+/]{42,}(?:\s+[A-Za-z0-9+/]{40,})*=*")
@@ -126,13 +126,13 @@ def _keys_by_place(text: str) -> Iterator[re.Match[str]]:
 
 
 def _private_keys(text: str) -> Iterator[Span]:
-    """A header with no key after it, as in a manual or a parser, is no secret."""
+    """A header with no key after it, as in a manual or in code that reads or writes keys, is no secret."""
     searched_to = 0
     for header in _KEY_HEADER.finditer(text):
         if header.start() < searched_to:
             continue
         key = _WHOLE_KEY.match(text, header.end()) or _LINES_OF_KEY.match(text, header.end())
-        if key and _KEY_MATERIAL.search(key["secret"]):
+        if key and any(map(is_random, _KEY_MATERIAL.findall(key["secret"]))):
             searched_to = key.start("secret") + len(key["secret"].rstrip())
             yield key.start("secret"), searched_to
 
