@@ -11,13 +11,15 @@ import pytest
 
 from agent_discussion import DiscussionFile, SeatError, arun, run, run_roundtable
 from agent_discussion.drivers.base import Reply
+from agent_discussion.drivers.chat.server import Server
 from agent_discussion.drivers.function import Function
+from agent_discussion.errors import BudgetSpent, InputError
 from agent_discussion.events import Usage
-from agent_discussion.runner import prices, speaker
-from agent_discussion.runner.budget import BudgetSpent
+from agent_discussion.runner import speaker
 
+from .conftest import until
 from .makers import wire_chat
-from .makers.standin import StandIn
+from .makers.standin import Call, StandIn, calls_then
 
 
 def never_agree(request):
@@ -210,7 +212,6 @@ def test_tokens_are_priced_and_called_an_estimate(file, maker, model, budget):
     # Anthropic's prices for a million tokens: $3 in, $0.30 from the cache, $3.75 into it, and $15 out.
     maker.used = {"input_tokens": 30_000, "cache_read_tokens": 10_000, "cache_write_tokens": 10_000}
     maker.used |= {"output_tokens": 1000, "model": model}
-    maker.before = lambda request, show: prices.loaded() if request.round == 3 else asyncio.sleep(0)
     usage, _ = usage_after(file, budget=budget)
     assert usage["a"].estimated
     assert usage["a"].cost == pytest.approx(3 * (0.03 + 0.003 + 0.0375 + 0.015))
@@ -286,6 +287,68 @@ def test_seats_in_several_processes_share_one_budget(shell, server, monkeypatch)
     for process in processes[4:]:
         assert "$0.08 of its budget of $0.10" in shell.finish(process, code=5)
     assert (len(server.conversations), spent(shell.file)) == (4, 0.084)
+
+
+def looks(count):
+    return calls_then([Call("list_files", {})] * count, "Point.\n\nProposal: Keep it.")
+
+
+def test_a_turn_of_many_tool_calls_pauses_between_its_requests(shell, server, monkeypatch):
+    monkeypatch.setattr(wire_chat, "INPUT_TOKENS", 39_920)  # $0.05 a request
+    server.script = looks(20)
+    said = shell(*shlex.split("--agent a=openai:gpt-5 --agent b=openai:gpt-5 --topic Which? --budget 0.27"), code=5)
+    assert "$0.25 of its budget of $0.27" in said and "would cost about $0.05" in said
+    assert (len(server.conversations), spent(shell.file)) == (5, 0.25)
+
+
+def test_other_processes_see_what_a_long_turn_has_spent_before_it_ends(file, server, monkeypatch):
+    monkeypatch.setattr(wire_chat, "INPUT_TOKENS", 39_920)
+
+    def script(asked):
+        if len(asked.said("tool")) == 4:
+            until(lambda: spent(file) >= 0.1)
+            seen_in_time.append(True)
+        return looks(20)(asked)
+
+    server.script, seen_in_time = script, []
+    with pytest.raises(BudgetSpent):
+        run(file, {"a": "openai:gpt-5", "b": "openai:gpt-5"}, topic="Which?", budget=0.5)
+    assert seen_in_time
+
+
+@pytest.mark.parametrize("requests", [[Usage(1, 40_000)] * 10, [Usage(10, 400_000)]], ids=["each", "their sum"])
+def test_many_requests_are_not_priced_as_one_long_one(file, monkeypatch, requests):
+    async def reply(self, request, show):
+        return Reply(never_agree(request), requests, "claude-sonnet-4-5")
+
+    monkeypatch.setattr(Function, "reply", reply)
+    usage, _ = usage_after(file)
+    assert (usage["a"].calls, usage["a"].cost) == (3, pytest.approx(3 * 0.4 * 3))  # a long one costs $6 a million
+
+
+@pytest.fixture
+def hosted(server, monkeypatch):
+    monkeypatch.setattr(Server, "is_on_own_network", False)
+    return server
+
+
+def test_a_hosted_model_with_no_price_is_refused_before_any_seat_is_asked(file, hosted):
+    agents = {"a": "openai:gpt-5", "b": "openai:my-own-model"}
+    with pytest.raises(InputError, match="No price is known for my-own-model"):
+        run(file, agents, topic="Which?", budget=5)
+    assert hosted.conversations == []
+    assert run(file, agents, topic="Which?", rounds=2).over
+
+
+def test_a_model_on_the_users_own_server_needs_no_price(file, server):
+    assert run(file, dict.fromkeys("ab", "openai:my-own-model"), topic="Which?", rounds=2, budget=5).over
+
+
+def test_a_hosted_server_that_reports_no_tokens_is_still_charged_for(file, hosted, monkeypatch):
+    monkeypatch.setattr(wire_chat, "INPUT_TOKENS", 0)
+    monkeypatch.setattr(wire_chat, "OUTPUT_TOKENS", 0)
+    with pytest.raises(BudgetSpent):
+        run(file, dict.fromkeys("ab", "openai:gpt-5"), topic="Which?", budget=0.01)
 
 
 def test_the_budget_follows_a_discussion_to_another_machine(tmp_path, maker):

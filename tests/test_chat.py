@@ -98,6 +98,9 @@ def test_each_api_is_reached_with_its_usual_variables(server, driver):
         (Text("Half a reply", "cut"), "connection", True),
         (Text("Half a reply", "length"), "token limit", False),
         (Text("Half a reply", "content_filter"), "content_filter", False),
+        (Text("Half a reply", "aborted"), "aborted", True),
+        (Text("Half a reply", "insufficient_system_resource"), "insufficient_system_resource", True),
+        (Text("Half a reply", "a_word_of_the_future"), "a_word_of_the_future", False),
     ],
 )
 def test_a_failure_gives_the_makers_words_and_says_whether_to_try_again(server, answer, words, passing):
@@ -395,6 +398,44 @@ def test_openais_cache_mark_is_left_out_for_a_model_that_refuses_it(server, at_o
     ask_with_stable_beginning(chat())
     marked, unmarked = (each.body["input"][0]["content"][0] for each in server.conversations)
     assert marked == unmarked | {"prompt_cache_breakpoint": {"mode": "explicit"}}
+
+
+def anthropic_describes(server, max_tokens, thinking, efforts):
+    abilities = {"thinking": {"types": {thinking: {"supported": True}}}}
+    abilities["effort"] = {level: {"supported": True} for level in efforts}
+    server.routes["/v1/models/claude$"] = lambda _: (200, {"max_tokens": max_tokens, "capabilities": abilities})
+
+
+@pytest.mark.parametrize("effort", [None, "max"])
+def test_anthropics_models_think_and_have_all_the_room_that_they_allow(server, effort):
+    anthropic_describes(server, 128_000, "adaptive", ["max"])
+    ask_once(chat("anthropic", "claude", effort=effort))
+    body = server.conversations[0].body
+    assert (body["max_tokens"], body["thinking"]) == (128_000, {"type": "adaptive"})
+    assert body.get("output_config") == (effort and {"effort": effort})
+
+
+@pytest.mark.parametrize(
+    ("effort", "tokens", "passed_on"), [(None, 8000, None), ("low", 2000, {"effort": "low"}), ("max", 32_000, None)]
+)
+def test_anthropics_older_models_think_and_are_sent_no_effort_that_they_refuse(server, effort, tokens, passed_on):
+    anthropic_describes(server, 64_000, "enabled", ["low"])
+    ask_once(chat("anthropic", "claude", effort=effort))
+    body = server.conversations[0].body
+    assert (body["thinking"], body.get("output_config")) == ({"type": "enabled", "budget_tokens": tokens}, passed_on)
+
+
+@pytest.mark.parametrize(("is_byok", "upstream", "cost"), [(True, 2.0, 2.5), (False, 0.5, 0.5), (True, None, None)])
+def test_what_a_maker_bills_for_a_key_brought_to_openrouter_counts(raw, is_byok, upstream, cost):
+    usage = {"cost": 0.5, "is_byok": is_byok, "cost_details": {"upstream_inference_cost": upstream}}
+    assert raw([delta("stop", content="Yes"), event({"usage": usage})], "openrouter").usage.cost == cost
+
+
+def test_a_key_in_the_address_is_not_repeated_in_an_error(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1?code=opensesame&api-version=2026-01-01")
+    server.script = lambda _: Failure(400, "No use for opensesame in 2026-01-01")
+    with pytest.raises(SeatError, match=r"No use for \[redacted\] in 2026-01-01"):
+        ask_once(chat())
 
 
 def test_anthropics_cached_tokens_are_part_of_the_input(raw):

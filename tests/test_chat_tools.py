@@ -1,16 +1,20 @@
 """Chat-API seats read the project by function calling, in each of the three APIs."""
 
+import asyncio
 import json
+import threading
 
 import pytest
 
 from agent_discussion import drivers, run
 from agent_discussion.drivers.base import Setup
-from agent_discussion.drivers.chat.tool_runner import MAX_TOOL_CALLS
+from agent_discussion.drivers.chat import tool_runner
 from agent_discussion.errors import SeatError
+from agent_discussion.project.tools import Project
+from agent_discussion.runner import speaker
 
 from .makers import wire_anthropic, wire_chat
-from .makers.seats import ask_once
+from .makers.seats import ask_once, say
 from .makers.standin import INPUT_TOKENS, Call, Failure, Text, calls_then, event
 from .test_chat import at_openai, delta, server  # noqa: F401 (fixtures)
 
@@ -58,10 +62,11 @@ def test_with_no_tools_none_are_offered_or_run(server, seat, driver):
 
 
 @pytest.mark.parametrize(("obeys", "text"), [(True, "Enough."), (False, "")])
-def test_calls_are_bounded(server, seat, driver, obeys, text):
+def test_calls_are_bounded(server, seat, driver, obeys, text, monkeypatch):
+    monkeypatch.setattr(tool_runner, "MAX_TOOL_CALLS", 3)
     server.script = lambda asked: "Enough." if obeys and "tool_choice" in asked.body else READ
     assert ask_once(seat(driver)).text == text
-    assert len(server.conversations) == MAX_TOOL_CALLS + 1
+    assert len(server.conversations) == 4
     assert "no more tools" in server.conversations[-1].said("tool")[-1]
 
 
@@ -109,6 +114,73 @@ def test_another_refusal_does_not_cost_a_seat_its_tools(server, seat):
     with pytest.raises(SeatError, match="401"):
         ask_once(seat())
     assert len(server.conversations) == 1
+
+
+AGREES = "Yes.\n\nProposal: Keep it."
+
+
+def first_turn_of(server, file, script, monkeypatch):
+    """The requests that a seat makes for its Intro, which `script` answers."""
+    monkeypatch.setattr(speaker, "BACKOFF", (0, 0))
+    asked = []
+
+    def answer(conversation):
+        if "The intro is done." in file.read_text():
+            return AGREES
+        asked.append(conversation)
+        return script(conversation)
+
+    server.script = answer
+    run(file, {"a": "openai:some-model", "b": lambda _: AGREES}, topic="Which?", in_turn=True)
+    return asked
+
+
+def test_a_rate_limit_at_the_sixth_request_sends_only_the_sixth_again(server, seat, file, monkeypatch):
+    reads = calls_then([READ] * 6, "The intro is done.")
+
+    def script(asked):
+        return Failure(429, "Slow down") if len(server.conversations) in (6, 7) else reads(asked)
+
+    asked = first_turn_of(server, file, script, monkeypatch)
+    assert [len(each.said("tool")) for each in asked] == [0, 1, 2, 3, 4, 5, 5, 5, 6]
+
+
+@pytest.mark.parametrize(
+    "fault", [Failure(503, "The tool service is restarting"), Failure(500, "error parsing tool call")]
+)
+def test_a_passing_fault_that_speaks_of_tools_does_not_cost_a_seat_its_own(server, file, monkeypatch, fault):
+    asked = first_turn_of(
+        server, file, lambda _: fault if len(server.conversations) == 1 else "The intro is done.", monkeypatch
+    )
+    assert [bool(each.tools) for each in asked] == [True, True]
+
+
+def test_a_thorough_reader_is_not_cut_short(server, seat):
+    server.script = calls_then([READ] * 60)
+    assert ask_once(seat()).text == "Done."
+
+
+def test_a_long_tool_call_is_not_silence_and_does_not_hold_up_a_cancel(server, seat, monkeypatch):
+    began, may_end = threading.Event(), threading.Event()
+    monkeypatch.setattr(Project, "call", lambda *_: (began.set(), may_end.wait(60), "Late.")[-1])
+    server.script = lambda _: READ
+
+    async def main():
+        signs = asyncio.Queue()
+        async with seat(alive=lambda: began.is_set() and signs.put_nowait(1)) as driver:
+            turn = asyncio.create_task(say(driver, "Well?"))
+            for _ in range(3):
+                await asyncio.wait_for(signs.get(), 30)
+            turn.cancel()
+            await asyncio.wait([turn])
+            server.script = lambda _: "Afresh."
+            return await say(driver, "Well?")
+
+    try:
+        assert asyncio.run(main()).text == "Afresh."
+        assert server.conversations[-1].said("tool") == []
+    finally:
+        may_end.set()
 
 
 def test_a_gateway_that_points_to_the_responses_api_is_asked_there(server, seat):

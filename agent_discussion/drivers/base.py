@@ -13,12 +13,12 @@ from ..format.model import Discussion
 from ..project.gate import Gate
 from ..project.tools import Project
 from ..sandbox import Workspace, project_in
-from .facts import Facts
+from .facts import Argument, Facts
 
 Show = Callable[[str], None]
 
 
-def _ignore(*_: str) -> None:
+def _ignore(*_: object) -> None:
     pass
 
 
@@ -29,17 +29,18 @@ class Endpoint(NamedTuple):
     key_variable: str | None
 
 
+@dataclass(frozen=True)
 class Purse:
-    """How a driver keeps to --budget in the middle of a reply. This one has no limit."""
+    """How a driver keeps to --budget in the middle of a reply."""
 
-    def count(self, requests: Sequence[Usage], model: str | None) -> None:
-        """Say what the reply has used so far. Each report replaces the last, and the `Reply` replaces them all."""
-
-    def check(self) -> None:
-        """Call before a further request. Raises `BudgetSpent` if what is left does not cover it."""
-
-    def require_budget(self, why: str) -> None:
-        """The seat is billed where the user would not expect it, so it makes no further request without a budget."""
+    count: Callable[[Sequence[Usage], str | None], None] = _ignore
+    """Call with the reply's requests so far, and their model. Each report replaces the last, as the `Reply` does."""
+    check: Callable[[], None] = _ignore
+    """Call before a further request. Raises `BudgetSpent` if what is left does not cover it."""
+    require_budget: Callable[[str], None] = _ignore
+    """Call with how the seat is billed where the user would not expect it. It then goes on only under a budget."""
+    require_price: "Callable[[Driver, str], None]" = _ignore
+    """Call with a model. Raises `InputError` if there is a budget, and the list of prices lacks that model."""
 
 
 @dataclass(frozen=True)
@@ -213,7 +214,7 @@ class Driver:
     Ctrl-C). After either, the next call must work, starting a new process if need be.
     """
 
-    facts: ClassVar[Facts]
+    facts: ClassVar[Facts] = Facts("function", argument=Argument.NOTHING)
     reads = False
     """Whether it can read the working directory. Final once the driver is entered."""
     is_model = True
@@ -226,6 +227,10 @@ class Driver:
     """A plain program cannot read a question, so the same reply again confirms its stance. A model's does not."""
     takes_effort = False
     """Whether it passes `Setup.effort` on."""
+    hosted_at: str | None = None
+    """The address of a chat API that is not on the user's own network, and so charges for each request."""
+    steps_kept = 0
+    """How many requests of a failed reply need not be made again, if the same `Request` is given once more."""
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup

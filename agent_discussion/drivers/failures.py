@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
@@ -72,15 +73,18 @@ def is_passing(message: str, status: int | None = None) -> bool:
     return bool(_PASSING.search(message))
 
 
-def reported(message: str, *, passing: bool, key: str = "") -> SeatError:
+def reported(message: str, *, passing: bool, keys: Iterable[str] = ()) -> SeatError:
     """The maker's own words, less any key that it repeats."""
     soon = _SOON.search(message)
     seconds = float(soon["seconds"]) if soon else None
     masks = Masks.of(Path.cwd())
-    if len(key) > 3:  # a placeholder such as "x" is no secret, and occurs in every message
-        masks = masks.including(key)
+    for key in keys:
+        if len(key) > 3:  # a placeholder such as "x" is no secret, and occurs in every message
+            masks = masks.including(key)
     words = masks.apply(_COLOUR.sub("", message)).strip()
-    return SeatError(words[:_MAX_MESSAGE_CHARACTERS], passing=passing, retry_after=seconds)
+    if len(words) > _MAX_MESSAGE_CHARACTERS:  # between words, as the run's masks would not know half a secret
+        words = words[:_MAX_MESSAGE_CHARACTERS].rsplit(maxsplit=1)[0]
+    return SeatError(words, passing=passing, retry_after=seconds)
 
 
 def retry_after(header: str | None) -> float | None:
@@ -97,9 +101,14 @@ def retry_after(header: str | None) -> float | None:
 
 
 def stopped_early(reason: str) -> SeatError:
-    if reason in ("length", "max_tokens"):
-        return SeatError("The model stopped at its token limit. Give it less --context, or use a larger model.")
-    return SeatError(f"The model stopped before the end of its reply ({reason}).")
+    """For any end but a proper one."""
+    if reason in ("length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"):
+        return SeatError(
+            "The model stopped at its token limit. Give a lower --effort if it thought at length, "
+            "or less --context if its prompt is long."
+        )
+    is_servers_fault = reason in ("error", "abort", "aborted", "insufficient_system_resource", "network_error")
+    return reported(f"The model stopped before the end of its reply ({reason}).", passing=is_servers_fault)
 
 
 def too_long() -> SeatError:

@@ -7,6 +7,5 @@ Each seat then goes round the `loop`: wait, draft, post. `drafting` turns the di
 into a draft, and its `speaker` makes the calls, with retries, repairs and read-backs. `questions` holds the seats back
 while the user answers. Seats talk only through the file, which `live_file` follows for them.
 
-`shared` holds what the seats of a run have in common, such as the `budget`. That keeps an `account` in the file, and
-works from each seat's `usage`, list `prices` and a `forecast` of the next call.
+`shared` holds what the seats of a run have in common, such as the `budget`. That works from the `costs` of calls.
 """

@@ -64,6 +64,7 @@ class Text:
     """`length` stops at the token limit. `cut` drops the connection halfway through the events."""
     cached_tokens: int = 0
     """How many of the input tokens it says were read from a cache."""
+    headers: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -201,7 +202,12 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(answer, Failure):
             return self._send(answer.status, wire.error(answer), answer.headers)
         answer = Text(answer) if isinstance(answer, str) else answer
-        return self._send(200, wire.render(answer, conversation), cut=getattr(answer, "finish", "") == "cut")
+        return self._send(
+            200,
+            wire.render(answer, conversation),
+            getattr(answer, "headers", None),
+            cut=getattr(answer, "finish", "") == "cut",
+        )
 
     def _body(self) -> str:
         if self.headers.get("Transfer-Encoding") != "chunked":

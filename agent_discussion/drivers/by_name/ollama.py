@@ -6,9 +6,8 @@ import httpx2
 
 from .. import network
 from ..base import Probe
-from ..chat import Api, Chat, with_v1
-from ..chat.exchange import Json
-from ..chat.models import Served
+from ..chat import Chat, ChatApi, with_v1
+from ..chat.exchange import Json, Served
 from ..chat.server import CONNECTION_ERRORS, Refusal, Server
 from ..facts import Facts, Kind
 
@@ -29,7 +28,8 @@ class Ollama(Chat):
     """Speaks Chat Completions, and asks Ollama's own API first whether the prompt fits."""
 
     facts = Facts("ollama", Kind.CHAT_API, rank=4)
-    api = Api("Ollama", "OLLAMA_API_KEY", "OLLAMA_HOST", "http://127.0.0.1:11434", _url, needs_key=False)
+    api = ChatApi("Ollama", "OLLAMA_API_KEY", "OLLAMA_HOST", "http://127.0.0.1:11434", _url, needs_key=False)
+    needs_price = False
 
     @classmethod
     def _probe_server(cls, server: Server) -> Probe:
@@ -42,7 +42,7 @@ class Ollama(Chat):
         return Probe(found=True, version=str(version))
 
     async def _served_model(self) -> Served:
-        return Served(self._model)  # Ollama refuses a model that it does not have
+        return self._model  # Ollama refuses a model that it does not have
 
     async def _check_request(self, body: Json) -> None:
         """Ollama cuts a long prompt without a word, and only its own API can be told to refuse instead.

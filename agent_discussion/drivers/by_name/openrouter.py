@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..chat import Api, Chat
+from ..chat import Chat, ChatApi
 from ..chat.completions import Completions
 from ..chat.exchange import Exchange, Json
 from ..chat.messages import CACHE_MARK
@@ -18,16 +18,17 @@ class _RoutedCompletions(Completions):
         return super().body(may_call_tools=may_call_tools) | no_compression
 
     def _prompt_content(self) -> Any:
-        if self.question.model.startswith("anthropic/"):  # these models cache only what is marked
-            return self.question.prompt_blocks("text", CACHE_MARK)
-        return self.question.prompt
+        if self.query.model.name.startswith("anthropic/"):  # these models cache only what is marked
+            return self.query.prompt_blocks("text", CACHE_MARK)
+        return self.query.prompt
 
 
 class OpenRouter(Chat):
-    """Many makers' models behind one key. It reports what each call cost."""
+    """Many makers' models behind one key."""
 
     facts = Facts("openrouter", Kind.CHAT_API, rank=3)
-    api = Api("OpenRouter", "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1")
+    api = ChatApi("OpenRouter", "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", "https://openrouter.ai/api/v1")
+    needs_price = False  # it reports what each request cost
 
     def _first_exchange_kind(self) -> type[Exchange]:
         return _RoutedCompletions

@@ -15,7 +15,7 @@
 The drivers `openai`, `anthropic`, `openrouter` and `ollama` are subclasses of `Chat`, in `by_name`.
 """
 
-from .api import Api, with_v1
+from .api import ChatApi, with_v1
 from .driver import Chat
 
-__all__ = ["Api", "Chat", "with_v1"]
+__all__ = ["Chat", "ChatApi", "with_v1"]

@@ -12,7 +12,7 @@ def with_v1(url: str) -> str:
 
 
 @dataclass(frozen=True)
-class Api:
+class ChatApi:
     """The variables that hold a provider's key and address, and the address that it usually has."""
 
     provider: str

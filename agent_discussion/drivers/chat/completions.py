@@ -13,27 +13,29 @@ class Completions(Exchange):
     """Reasoning is never part of the text, but goes back with tool results, as DeepSeek and OpenRouter require."""
 
     path = "chat/completions"
+    # OpenAI's words, and those of Together and TGI, and of gateways that pass on Anthropic's.
+    proper_ends = ("stop", "tool_calls", "function_call", "eos", "eos_token", "stop_sequence", "end_turn", "tool_use")
     optional_fields = ("stream_options",)
 
     def body(self, *, may_call_tools: bool) -> Json:
-        question = self.question
+        query = self.query
         messages = [{"role": "user", "content": self._prompt_content()}]
         for use in self.earlier:
             messages += use.answer.as_sent
             messages += [{"role": "tool", "tool_call_id": call.id, "content": text} for call, text in use.pairs()]
-        body: Json = {"model": question.model, "messages": messages, "stream": True}
-        if "stream_options" not in question.unknown_fields:
+        body: Json = {"model": query.model.name, "messages": messages, "stream": True}
+        if "stream_options" not in query.unknown_fields:
             body["stream_options"] = {"include_usage": True}
-        if question.effort:
-            body["reasoning_effort"] = question.effort
-        if question.tools:
-            body["tools"] = [{"type": "function", "function": function_of(tool)} for tool in question.tools]
+        if query.effort:
+            body["reasoning_effort"] = query.effort
+        if query.tools:
+            body["tools"] = [{"type": "function", "function": function_of(tool)} for tool in query.tools]
             if not may_call_tools:
                 body["tool_choice"] = "none"
         return body
 
     def _prompt_content(self) -> Any:
-        return self.question.prompt
+        return self.query.prompt
 
     def take(self, event: Json) -> None:
         self.answer.model = event.get("model") or self.answer.model
@@ -50,7 +52,7 @@ class Completions(Exchange):
         self.answer.usage = Usage(
             input_tokens=usage.get("prompt_tokens"),
             output_tokens=usage.get("completion_tokens"),
-            cost=usage["cost"] if isinstance(usage.get("cost"), int | float) else None,
+            cost=_cost(usage),
             cache_read_tokens=details.get("cached_tokens"),
             cache_write_tokens=details.get("cache_write_tokens"),
         )
@@ -77,9 +79,7 @@ class Completions(Exchange):
 
     def _finish(self, reason: str) -> None:
         answer = self.answer
-        answer.is_finished = reason != "error"
-        if reason in ("length", "model_length", "content_filter"):
-            answer.stopped_early = reason.removeprefix("model_")
+        answer.end = reason.lower()
         self._message["content"] = answer.text
         answer.calls = []
         for number, call in enumerate(self._message.get("tool_calls", ())):
@@ -93,6 +93,15 @@ class Completions(Exchange):
 def function_of(tool: Json) -> Json:
     """One of our tools as OpenAI describes a function."""
     return {"name": tool["name"], "description": tool["description"], "parameters": tool["inputSchema"]}
+
+
+def _cost(usage: Json) -> float | None:
+    """If the user brings their own key to OpenRouter, its `cost` is only its fee, and the maker bills the rest."""
+    parts = [usage.get("cost")]
+    if usage.get("is_byok"):
+        parts.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+    known = [part for part in parts if isinstance(part, int | float)]
+    return sum(known) if known == parts else None
 
 
 def _text_of(content: Any) -> str:

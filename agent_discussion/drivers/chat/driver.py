@@ -1,41 +1,46 @@
 """One reply from a chat API: ask, run the tools that the model calls, and ask again until it writes its message."""
 
 import contextlib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar, Self
 from urllib.parse import urlsplit
 
 from ...errors import InputError, SeatError
+from ...events import Usage
 from ..base import Driver, Probe, Reply, Request, Setup, Show
 from ..failures import MAX_REPLY_CHARACTERS, stopped_early, too_long
 from . import models
-from .api import Api
+from .api import ChatApi
 from .completions import Completions
-from .exchange import Answer, Exchange, Json, Question, ToolUse
+from .exchange import ChatAnswer, ChatQuery, Exchange, Json, Served
 from .responses import Responses
 from .server import Refusal, Server, checked_url, key_in
 from .tool_runner import ToolRunner
-
-_ACCOUNT_STATUSES = (401, 402, 403, 429)  # these are about the user's key or plan, and not about the request
 
 
 class Chat(Driver):
     """The base of the chat-API drivers. It adapts to what a server refuses, and remembers that for later turns."""
 
-    api: ClassVar[Api]
+    api: ClassVar[ChatApi]
     takes_effort = True
+    needs_price = True
+    """Whether a budget can count it only by the list of prices."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         if not setup.argument:
             raise InputError(f"{setup.driver} has no default model. Name one: --agent NAME={setup.driver}:MODEL")
         self.reads = setup.tools
-        self._model, self._project = setup.argument, setup.project(setup.gate)
+        self._model, self._project = Served(setup.argument), setup.project(setup.gate)
         self._server = self._endpoint_server() if setup.endpoint else self._usual_server()
         self._exchange_kind = self._first_exchange_kind()
         self._unknown_fields: frozenset[str] = frozenset()
         self._is_confirmed = self._has_answered = False
+        self._unfinished: Request | None = None
+        self._turn = contextlib.ExitStack()
+        if not self._server.is_on_own_network:
+            self.hosted_at = str(self._server.url)
+        self._require_price()
 
     @classmethod
     def probe(cls, project: Path = Path()) -> Probe:
@@ -59,27 +64,52 @@ class Chat(Driver):
         return self
 
     async def stop(self) -> None:
+        self._end_turn()
         await self._server.close()
 
     async def reply(self, request: Request, show: Show) -> Reply:
+        self._require_price()  # another process may have set a budget since we began
         await self._confirm_once()
-        with self.setup.workspace.turn():
-            return await self._reply_with(ToolRunner(self._project, self.setup.show_read), request, show)
+        if request is not self._unfinished:
+            self._end_turn()
+            self._turn.enter_context(self.setup.workspace.turn())
+            self._unfinished, self._tools, self.steps_kept = request, ToolRunner(self._project, self.setup), 0
+        will_be_tried_again = False
+        try:
+            return await self._reply_with(self._tools, request, show)
+        except SeatError as error:
+            will_be_tried_again = error.passing  # and then goes on from the request that failed
+            raise
+        finally:
+            if not will_be_tried_again:
+                self._end_turn()
+
+    def _end_turn(self) -> None:
+        self._unfinished = None
+        self._turn.close()
 
     async def _reply_with(self, tools: ToolRunner, request: Request, show: Show) -> Reply:
+        requests: list[Usage] = []
         while True:
             may_call_tools = self.reads and tools.calls_left > 0
             try:
-                answer = await self._ask(request, tools.uses, show, may_call_tools=may_call_tools)
+                answer = await self._ask(request, tools, requests, show)
             except Refusal as refusal:
-                if tools.take_back_if_too_long(refusal) or self._adapt_to(refusal):
+                if refusal.is_about_request and (tools.take_back_if_too_long(refusal) or self._adapt_to(refusal)):
                     continue
                 raise
             if not (answer.calls and may_call_tools):
-                return self._reply_from([*(use.answer for use in tools.uses), answer])
+                # What the model says before calling a tool is not its message.
+                return Reply("" if answer.calls else answer.text, requests, answer.model or self._model.name)
             if answer.text:
                 show("\n\n")
             await tools.run(answer)
+            self.steps_kept += 1
+            self.setup.purse.check()
+
+    def _require_price(self) -> None:
+        if self.hosted_at and self.needs_price:
+            self.setup.purse.require_price(self, self._model.name)
 
     # What a driver may do in its own way
 
@@ -96,10 +126,10 @@ class Chat(Driver):
     def _first_exchange_kind(self) -> type[Exchange]:
         return Completions
 
-    async def _served_model(self) -> models.Served:
+    async def _served_model(self) -> Served:
         if self._is_at_provider:  # which refuses a model that it does not have
-            return models.Served(self._model)
-        return await models.confirm(self._server, self._model)
+            return self._model
+        return await models.confirm(self._server, self._model.name)
 
     async def _check_request(self, body: Json) -> None:
         """Raise `Refusal` for a request that the server would take, and should not."""
@@ -132,7 +162,7 @@ class Chat(Driver):
             return
         self._server.connect()
         served = await self._served_model()
-        self._model, self._is_confirmed = served.name, True
+        self._model, self._is_confirmed = served, True
         provider = self.api.provider if self._is_at_provider else f"the server at {self._server.name}"
         self.setup.show_model(served.name, provider)
         if self.reads and not served.may_have_tools:
@@ -142,8 +172,6 @@ class Chat(Driver):
         """Leave out or change what the server objects to. False if there is nothing that we can do."""
         complaint = str(refusal).lower()
         unknown = {field for field in self._exchange_kind.optional_fields if field in complaint} - self._unknown_fields
-        if refusal.status in _ACCOUNT_STATUSES:
-            return False
         if unknown:
             self._unknown_fields |= unknown
             return True
@@ -152,7 +180,7 @@ class Chat(Driver):
         if "/responses" in complaint and self._exchange_kind is Completions:  # an OpenAI model behind a gateway
             self._exchange_kind = Responses
             return True
-        if "tool" in complaint or "function call" in complaint:
+        if refusal.status < 500 and ("tool" in complaint or "function call" in complaint):
             self._do_without_tools(str(refusal))
             return True
         return False
@@ -160,19 +188,20 @@ class Chat(Driver):
     def _do_without_tools(self, reason: str) -> None:
         self.reads = False
         self.setup.notice(
-            f"{self.setup.name or self._model} has no tools, so it cannot read the project: {reason.rstrip('.')}. "
+            f"{self.setup.name or self._model.name} has no tools, so it cannot read the project: {reason.rstrip('.')}. "
             "Give it the files that matter with --context."
         )
 
     # One request
 
-    async def _ask(self, request: Request, uses: Sequence[ToolUse], show: Show, *, may_call_tools: bool) -> Answer:
+    async def _ask(self, request: Request, tools: ToolRunner, requests: list[Usage], show: Show) -> ChatAnswer:
+        """Adds what it used to `requests`, also if it fails."""
         # A prompt that was composed before the model turned out to have no tools would promise them.
         prompt = request.prompt if self.reads == self.setup.tools else request.compose()
-        tools = self._project.tools if self.reads else ()
-        question = Question(self._model, prompt, request.stable_length, self.setup.effort, tools, self._unknown_fields)
-        exchange = self._exchange_kind(question, uses, show, self.setup.alive)
-        body, answer = exchange.body(may_call_tools=may_call_tools), exchange.answer
+        offered = self._project.tools if self.reads else ()
+        query = ChatQuery(self._model, prompt, request.stable_length, self.setup.effort, offered, self._unknown_fields)
+        exchange = self._exchange_kind(query, tools.uses, show, self.setup.alive)
+        body, answer = exchange.body(may_call_tools=tools.calls_left > 0), exchange.answer
         await self._check_request(body)
         try:
             async with contextlib.aclosing(self._server.events(exchange.path, body)) as events:
@@ -182,14 +211,13 @@ class Chat(Driver):
                         raise too_long()
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._server.not_understood() from None
+        finally:
+            if answer != ChatAnswer():
+                requests.append(answer.usage)
+                self.setup.purse.count(requests, answer.model)
         self._has_answered = True
-        if not answer.is_finished:
+        if not answer.end:
             raise SeatError("The reply was cut off before its end.", passing=True)
-        if answer.stopped_early:
-            raise stopped_early(answer.stopped_early)
+        if answer.end not in exchange.proper_ends:
+            raise stopped_early(answer.end)
         return answer
-
-    def _reply_from(self, answers: Sequence[Answer]) -> Reply:
-        """The last answer is the message. What the model said before calling a tool is not."""
-        text = "" if answers[-1].calls else answers[-1].text
-        return Reply(text, [answer.usage for answer in answers], answers[-1].model or self._model)

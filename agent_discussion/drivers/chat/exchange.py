@@ -10,11 +10,19 @@ from ..base import Show
 Json = dict[str, Any]
 
 
+class Served(NamedTuple):
+    """The model that will answer, and what its server has said of it."""
+
+    name: str
+    may_have_tools: bool = True
+    facts: Json | None = None
+
+
 @dataclass(frozen=True)
-class Question:
+class ChatQuery:
     """What every request of an exchange holds."""
 
-    model: str
+    model: Served
     prompt: str
     stable_length: int
     """How much of the prompt's beginning is the same in every turn, and so is worth caching."""
@@ -41,16 +49,15 @@ class ToolCall(NamedTuple):
 
 
 @dataclass
-class Answer:
+class ChatAnswer:
     """The answer to one request, filled in as its events arrive."""
 
     text: str = ""
     calls: list[ToolCall] = field(default_factory=list)
     as_sent: list[Json] = field(default_factory=list)
     """In the API's own form, with its reasoning, as the next request must repeat it."""
-    is_finished: bool = False
-    stopped_early: str | None = None
-    """Why, if the model did not end it by itself."""
+    end: str | None = None
+    """Why it ended, in the API's own word. None if the stream broke off."""
     model: str | None = None
     usage: Usage = field(default_factory=Usage)
 
@@ -58,7 +65,7 @@ class Answer:
 class ToolUse(NamedTuple):
     """An answer that called tools, and what each call gave."""
 
-    answer: Answer
+    answer: ChatAnswer
     results: list[str]
 
     def pairs(self) -> list[tuple[ToolCall, str]]:
@@ -69,12 +76,14 @@ class Exchange:
     """One request and its answer, in one API's words."""
 
     path: ClassVar[str]
+    proper_ends: ClassVar[tuple[str, ...]]
+    """The words for an answer that the model ended by itself. Any other is not whole."""
     optional_fields: ClassVar[tuple[str, ...]] = ()
     """What a request can do without, if a server refuses it by name."""
 
-    def __init__(self, question: Question, earlier: Sequence[ToolUse], show: Show, alive: Callable[[], None]) -> None:
-        self.question, self.earlier = question, earlier
-        self.answer = Answer()
+    def __init__(self, query: ChatQuery, earlier: Sequence[ToolUse], show: Show, alive: Callable[[], None]) -> None:
+        self.query, self.earlier = query, earlier
+        self.answer = ChatAnswer()
         self._show, self._alive = show, alive
 
     def body(self, *, may_call_tools: bool) -> Json:

@@ -1,22 +1,14 @@
 """Asking a server of the user's own what it serves, before any of the user's text is sent."""
 
 from pathlib import PureWindowsPath
-from typing import NamedTuple
 
 from ...errors import InputError
-from .exchange import Json
+from .exchange import Json, Served
 from .server import Server
 
 _MOST_NAMES_SHOWN = 10
 # What these servers give as a model's `owned_by`.
 _LLAMA_SERVER, _LM_STUDIO = "llamacpp", "organization_owner"
-
-
-class Served(NamedTuple):
-    """The model that will answer."""
-
-    name: str
-    may_have_tools: bool = True
 
 
 async def confirm(server: Server, model: str) -> Served:

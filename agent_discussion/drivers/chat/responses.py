@@ -11,23 +11,24 @@ class Responses(Exchange):
     """OpenAI is asked to store nothing, so each request repeats the earlier answers, with their sealed reasoning."""
 
     path = "responses"
+    proper_ends = ("completed",)
     optional_fields = (_CACHE_FIELD,)  # only gpt-5.6 and later know it; earlier models cache without being asked
 
     def body(self, *, may_call_tools: bool) -> Json:
-        question = self.question
-        cache_mark = {} if _CACHE_FIELD in question.unknown_fields else {_CACHE_FIELD: {"mode": "explicit"}}
-        items: list[Json] = [{"role": "user", "content": question.prompt_blocks("input_text", cache_mark)}]
+        query = self.query
+        cache_mark = {} if _CACHE_FIELD in query.unknown_fields else {_CACHE_FIELD: {"mode": "explicit"}}
+        items: list[Json] = [{"role": "user", "content": query.prompt_blocks("input_text", cache_mark)}]
         for use in self.earlier:
             items += use.answer.as_sent
             items += [
                 {"type": "function_call_output", "call_id": call.id, "output": text} for call, text in use.pairs()
             ]
-        body: Json = {"model": question.model, "input": items, "stream": True, "store": False}
-        if question.effort:
-            body["reasoning"] = {"effort": question.effort}
-        if question.tools:
+        body: Json = {"model": query.model.name, "input": items, "stream": True, "store": False}
+        if query.effort:
+            body["reasoning"] = {"effort": query.effort}
+        if query.tools:
             # Strict functions cannot have optional arguments.
-            body["tools"] = [{"type": "function", "strict": False, **function_of(tool)} for tool in question.tools]
+            body["tools"] = [{"type": "function", "strict": False, **function_of(tool)} for tool in query.tools]
             if not may_call_tools:
                 body["tool_choice"] = "none"
         return body
@@ -40,9 +41,9 @@ class Responses(Exchange):
             case "response.output_item.done":
                 self._take_item(event["item"])
             case "response.refusal.done":
-                self.answer.stopped_early = "refusal"
+                self.answer.end = "refusal"
             case "response.completed" | "response.incomplete":
-                self._finish(event["response"])
+                self._finish(event["response"], event["type"].removeprefix("response."))
 
     def _take_item(self, item: Json) -> None:
         self.answer.as_sent.append(item)
@@ -51,16 +52,14 @@ class Responses(Exchange):
         elif item.get("phase") == "commentary":  # a remark on its own progress, before the message
             self.answer.text = ""
 
-    def _finish(self, response: Json) -> None:
+    def _finish(self, response: Json, status: str) -> None:
         answer, usage = self.answer, response.get("usage") or {}
         details = usage.get("input_tokens_details") or {}
-        answer.is_finished, answer.model = True, response.get("model")
+        answer.model = response.get("model")
+        answer.end = answer.end or (response.get("incomplete_details") or {}).get("reason") or status
         answer.usage = Usage(
             input_tokens=usage.get("input_tokens"),
             output_tokens=usage.get("output_tokens"),
             cache_read_tokens=details.get("cached_tokens"),
             cache_write_tokens=details.get("cache_write_tokens"),
         )
-        if response.get("incomplete_details"):
-            reason = response["incomplete_details"].get("reason") or "incomplete"
-            answer.stopped_early = "length" if reason == "max_output_tokens" else reason

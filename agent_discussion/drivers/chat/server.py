@@ -1,6 +1,7 @@
 """A model server: where it is, how we are let in, and what its failures mean."""
 
 import contextlib
+import ipaddress
 import json
 import os
 import ssl
@@ -20,6 +21,8 @@ _MAX_BODY_BYTES = 1 << 20
 _TIMEOUT = httpx2.Timeout(None, connect=20)  # the seat decides how long silence may last
 _LOOK_UP_SECONDS = 10
 _WRONG_PATH_STATUSES = (404, 405, 200)  # LM Studio sends its error with the last
+_BUSY_STATUSES = (429, 503, 529)  # llama-server gives the second while it loads its model
+_PRIVATE_DOMAINS = (".localhost", ".local", ".internal", ".lan", ".home.arpa")
 _LIMITS = httpx2.Limits(keepalive_expiry=300)
 
 
@@ -29,6 +32,11 @@ class Refusal(SeatError):
     def __init__(self, message: str, status: int, *, passing: bool = False, retry_after: float | None = None) -> None:
         super().__init__(message, passing=passing, retry_after=retry_after)
         self.status = status
+
+    @property
+    def is_about_request(self) -> bool:
+        """And not about the user's key or plan, or a fault of the server's that will pass."""
+        return not self.passing and self.status not in (401, 402, 403, 429)
 
 
 def key_in(variable: str | None) -> str:
@@ -52,13 +60,23 @@ class Server:
 
     def __init__(self, url: httpx2.URL, url_source: str, key: str, headers: Mapping[str, str]) -> None:
         self.url, self.url_source = url, url_source
-        self._key, self._headers = key, headers
+        self._headers = headers
+        # A server may repeat any of these in an error. Some take their key in the address.
+        self._keys = [key, url.password, *(value for name, value in url.params.items() if "version" not in name)]
         self._client: httpx2.AsyncClient | None = None
 
     @property
     def name(self) -> str:
         """Its host and port, without any password in the address."""
         return self.url.netloc.decode()
+
+    @property
+    def is_on_own_network(self) -> bool:
+        host = self.url.host.rstrip(".")
+        try:
+            return not ipaddress.ip_address(host).is_global
+        except ValueError:
+            return "." not in host or host.endswith(_PRIVATE_DOMAINS)
 
     def check_settings(self) -> None:
         """Raise `InputError` if the proxy or the certificates that it would use are unusable. Contacts nobody."""
@@ -80,7 +98,7 @@ class Server:
         """What the server says at `path`. Empty if it offers nothing there."""
         async with self._request("GET", path, timeout=_LOOK_UP_SECONDS) as response:
             body = _json_or_text(await _start_of(response))
-        if response.status_code == 503:  # llama-server, while it loads its model
+        if response.status_code in _BUSY_STATUSES:
             raise self._refusal(response, body)
         return body if response.is_success and isinstance(body, dict) else {}
 
@@ -115,10 +133,10 @@ class Server:
         message = f"The connection to {self.name} failed: {str(error).rstrip('.') or type(error).__name__}."
         if _is_caused_by(error, ssl.SSLCertVerificationError):
             fix = "Add the certificate to the system's store, or name its file in SSL_CERT_FILE."
-            return reported(f"{message} {fix}", passing=False, key=self._key)
+            return reported(f"{message} {fix}", passing=False, keys=self._keys)
         if isinstance(error, httpx2.ProxyError | SOCKSError):
             message += " Check the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY."
-        return reported(message, passing=True, key=self._key)
+        return reported(message, passing=True, keys=self._keys)
 
     def _checked(self, event: Any) -> Json:
         if not isinstance(event, dict):
@@ -152,7 +170,7 @@ class Server:
         if status in (None, 200) and isinstance(code, int):
             judged_status = code
         passing = is_passing(f"{message} {code} {error.get('type')}", judged_status)
-        return reported(f"{message} (HTTP {status})" if status else message, passing=passing, key=self._key)
+        return reported(f"{message} (HTTP {status})" if status else message, passing=passing, keys=self._keys)
 
 
 def _message_of(error: Json) -> str:

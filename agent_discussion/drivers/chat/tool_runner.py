@@ -2,28 +2,32 @@
 
 import asyncio
 import json
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 
 from ...project.tools import Project
-from ..base import Show
+from ..base import Setup
 from ..mcp import use_tool
-from .exchange import Answer, ToolCall, ToolUse
+from .exchange import ChatAnswer, ToolCall, ToolUse
 from .server import Refusal
 
-MAX_TOOL_CALLS = 20
+MAX_TOOL_CALLS = 100
+"""Only for a model that goes round in circles. Money is bounded by --budget, and reading by the model's context."""
+_SECONDS_BETWEEN_SIGNS = 0.1
+# The event loop's own threads are few, and seats that filled them with commands would hold up every append.
+_THREADS = ThreadPoolExecutor(max_workers=64)
 _NO_MORE_CALLS = "You can use no more tools for this message. Write it now."
 _DOES_NOT_FIT = f"The result is too long for your context. {_NO_MORE_CALLS}"
 
 
 class ToolRunner:
-    """Answers up to `MAX_TOOL_CALLS` calls, and keeps them in `uses` for the next request to repeat."""
+    """Outputs up to `MAX_TOOL_CALLS` calls, and keeps them in `uses` for the next request to repeat."""
 
-    def __init__(self, project: Project, looked_at: Show) -> None:
-        self._project, self._looked_at = project, looked_at
+    def __init__(self, project: Project, setup: Setup) -> None:
+        self._project, self._looked_at, self._alive = project, setup.show_read, setup.alive
         self.uses: list[ToolUse] = []
         self.calls_left = MAX_TOOL_CALLS
 
-    async def run(self, answer: Answer) -> None:
+    async def run(self, answer: ChatAnswer) -> None:
         results = [await self._result(call) for call in answer.calls[: self.calls_left]]
         self.calls_left -= len(results)
         if not self.calls_left:
@@ -47,6 +51,14 @@ class ToolRunner:
             arguments = json.loads(call.arguments or "{}")
         except (ValueError, RecursionError):
             return "The arguments are not JSON."
-        looked_at = partial(asyncio.get_running_loop().call_soon_threadsafe, self._looked_at)
-        text, _ = await asyncio.to_thread(use_tool, self._project, call.name, arguments, looked_at)
+        loop = asyncio.get_running_loop()
+
+        def looked_at(what: str) -> None:
+            loop.call_soon_threadsafe(self._looked_at, what)
+
+        running = asyncio.wrap_future(_THREADS.submit(use_tool, self._project, call.name, arguments, looked_at))
+        while not running.done():  # a command may take minutes, and that is not the model's silence
+            self._alive()
+            await asyncio.wait([running], timeout=_SECONDS_BETWEEN_SIGNS)
+        text, _ = running.result()
         return text
