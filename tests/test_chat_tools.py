@@ -135,14 +135,14 @@ def first_turn_of(server, file, script, monkeypatch):
     return asked
 
 
-def test_a_rate_limit_at_the_sixth_request_sends_only_the_sixth_again(server, seat, file, monkeypatch):
+def test_a_rate_limit_repeats_only_its_own_request_and_each_has_its_own_retries(server, seat, file, monkeypatch):
     reads = calls_then([READ] * 6, "The intro is done.")
 
     def script(asked):
-        return Failure(429, "Slow down") if len(server.conversations) in (6, 7) else reads(asked)
+        return Failure(429, "Slow down") if len(server.conversations) in (6, 7, 9) else reads(asked)
 
     asked = first_turn_of(server, file, script, monkeypatch)
-    assert [len(each.said("tool")) for each in asked] == [0, 1, 2, 3, 4, 5, 5, 5, 6]
+    assert [len(each.said("tool")) for each in asked] == [0, 1, 2, 3, 4, 5, 5, 5, 6, 6]
 
 
 @pytest.mark.parametrize(

@@ -151,13 +151,15 @@ class Speaker:
         return await asyncio.to_thread(self._shared.access.missing_citations, text)
 
     async def _call(self, request: Request, label: str) -> str:
-        pauses = iter(BACKOFF)
+        pauses, steps_kept = iter(BACKOFF), 0
         while True:
             try:
                 call = partial(self._reply_unless_silent, request, label)
                 reply = await self._shared.budget.pay_for(self.driver, request, call)
                 return cleaned(reply.text, self.name)
             except SeatError as error:
+                if self.driver.steps_kept > steps_kept:  # it got further, so this is a new fault
+                    pauses, steps_kept = iter(BACKOFF), self.driver.steps_kept
                 message, pause = self._shared.masks.apply(str(error).strip()), next(pauses, None)
                 if not error.passing or pause is None or (error.retry_after or 0.0) > LONGEST_RETRY_AFTER:
                     raise SeatFailed(self.name, message) from error
