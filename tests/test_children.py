@@ -26,10 +26,10 @@ PARENT = """
 import asyncio, os, sys
 from agent_discussion.drivers.process import guard_link
 from agent_discussion.drivers.process.child import Child
-from agent_discussion.drivers.process.guard_link import AFTER_A_PAUSE, BY_CLOSING_INPUT, private_folder
+from agent_discussion.drivers.process.guard_link import BY_CLOSING_INPUT, Stages, private_folder
 
 async def main():
-    ending = AFTER_A_PAUSE if "saves-if-left-alone" in sys.argv else BY_CLOSING_INPUT
+    ending = Stages(2, 4.5) if "saves-if-left-alone" in sys.argv else BY_CLOSING_INPUT
     with private_folder() as folder:
         child = await Child.start(sys.argv[1:], folder, os.environ, ending)
         print(os.getpid(), guard_link.running_guard().pid, flush=True)

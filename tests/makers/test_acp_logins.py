@@ -118,13 +118,12 @@ def test_doctor_offers_opencode_with_its_picked_model_and_spends_no_token(chatgp
 
 @every_blow
 def test_opencodes_login_survives_the_end_of_a_run_during_a_refresh(chatgpt, world, blow):
-    chatgpt.delay = 1
+    chatgpt.delay = 4
     with subprocess.Popen(command(f"opencode:{GPT}", "b=human"), cwd=world.project, stdin=subprocess.PIPE) as run:
         assert chatgpt.spent.wait(120)
         run.send_signal(blow)
         run.wait()
-    until(lambda: not processes(world))
-    assert is_saved(world, chatgpt)
+    until(lambda: is_saved(world, chatgpt))
 
 
 def test_opencodes_login_survives_a_note_during_a_refresh(chatgpt, world):

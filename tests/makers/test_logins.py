@@ -9,6 +9,7 @@ import time
 import pytest
 
 from agent_discussion import drivers
+from agent_discussion.drivers.process import program
 from agent_discussion.errors import SeatError
 
 from ..conftest import PROGRAM, until
@@ -103,13 +104,12 @@ def test_a_login_survives_the_end_of_a_run_during_a_refresh(name, release, world
         struck = time.monotonic()
         run.wait()
         assert time.monotonic() - struck < 8
-    until(lambda: not processes(world))
-    assert is_saved(name, world, login)
+    until(lambda: is_saved(name, world, login))
 
 
 def test_a_login_survives_a_note_during_a_refresh(name, release, world):
     login = subscribe(name, world, expired=False)
-    login.delay = 1
+    login.delay = 3
     world.standin.script = refuse_until_renewed(login)
 
     async def main():
@@ -124,7 +124,8 @@ def test_a_login_survives_a_note_during_a_refresh(name, release, world):
     assert is_saved(name, world, login)
 
 
-def test_a_revoked_login_stops_the_seat_and_opens_no_browser(name, release, world):
+def test_a_revoked_login_stops_the_seat_and_opens_no_browser(name, release, world, monkeypatch):
+    monkeypatch.setattr(program, "SECONDS_TO_RENEW", 1)
     login = subscribe(name, world)
     login.refreshes = 1
     world.standin.script = lambda _: Failure(401, "The token has expired.", "authentication_error")
@@ -136,7 +137,8 @@ def test_a_revoked_login_stops_the_seat_and_opens_no_browser(name, release, worl
     assert world.files() == before
 
 
-def test_a_seat_leaves_no_history(name, release, world):
+def test_a_seat_leaves_no_history(name, release, world, monkeypatch):
+    monkeypatch.setattr(program, "AFTER_A_PAUSE", program.BY_CLOSING_INPUT)
     subscribe(name, world)
     ask_once(seat(name, world), "a-private-question")
     until(lambda: not processes(world))

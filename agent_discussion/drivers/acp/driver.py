@@ -86,7 +86,7 @@ class AcpDriver(ProgramDriver):
         try:
             return await self._link.ask(method, **params)
         except LoginRefused as refusal:
-            raise self.not_logged_in(f"its login does not work ({str(refusal).rstrip('.')})") from None
+            raise self.login_refused(refusal) from None
 
     @property
     def servers(self) -> dict[str, Json]:

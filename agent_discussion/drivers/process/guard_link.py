@@ -24,9 +24,11 @@ class Stages(NamedTuple):
     sigterm_after: float
 
 
+SECONDS_TO_RENEW = 15.0
+"""The longest that the renewal of a login is taken to last."""
 BY_CLOSING_INPUT = Stages(close_input_after=0, sigterm_after=2.5)
-AFTER_A_PAUSE = Stages(close_input_after=2, sigterm_after=4.5)
-"""For a program that exits at a closed input or SIGTERM even while it is renewing its token."""
+AFTER_A_PAUSE = Stages(close_input_after=SECONDS_TO_RENEW, sigterm_after=SECONDS_TO_RENEW + 2.5)
+"""For a program that may be renewing its login. None gives a sign of that, or waits for it once its input closes."""
 BY_SIGTERM = Stages(close_input_after=0, sigterm_after=0)
 """For a program whose input is closed already, or that has no login to save."""
 
@@ -64,8 +66,11 @@ def _start_helper(arguments: list[str], pass_fds: Sequence[int] = ()) -> subproc
 
 
 def _hold_open(pipe: IO[bytes], seconds: float) -> IO[bytes]:
-    """Have a helper hold a copy of `pipe`. It lets go `seconds` after the pipe that this returns has closed."""
-    arguments = ["-c", f"import sys, time; sys.stdin.read(); time.sleep({seconds})"]
+    """Have a helper hold a copy of `pipe`. It lets go `seconds` after the pipe that this returns has closed.
+
+    Anything that is written to that pipe makes it let go at once.
+    """
+    arguments = ["-c", f"import sys, time; sys.stdin.read(1) or time.sleep({seconds})"]
     if sys.platform == "win32":
         holder = _start_helper(arguments)
         windows.share_handle(pipe.fileno(), holder.pid)  # the `fileno` of asyncio's pipes is a handle
@@ -106,10 +111,19 @@ class GuardedGroup:
             assert child.stdin
             self._input_holder = _hold_open(child.stdin, self.stages.close_input_after)
 
+    def drop_pause(self) -> None:
+        """For a child that turns out to have no login to renew."""
+        if self._input_holder:
+            with self._input_holder, contextlib.suppress(OSError):
+                self._input_holder.write(b"\n")
+            self._input_holder, self.stages = None, BY_CLOSING_INPUT
+            _order(self._guard, f"watch {self._guards_number} {self.stages.sigterm_after}")
+
     def end(self) -> None:
         """Begin the stages, and return at once. Close our end of the child's input too, and call this only once."""
         if self._input_holder:
             self._input_holder.close()
+            self._input_holder = None
         group = guard.Group(self._our_number)
         if _order(self._guard, f"end {self._guards_number}"):
             group.close()

@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import re
+import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from ...errors import SeatError
 from ..base import Driver, Probe, Reply, Request, Setup, Show
 from ..mcp import Json
 from .child import Child, output_of
-from .guard_link import BY_CLOSING_INPUT, Stages, private_folder
+from .guard_link import AFTER_A_PAUSE, BY_CLOSING_INPUT, SECONDS_TO_RENEW, private_folder
 
 _VERSION = re.compile(r"\d+(\.\d+)+")  # 2.1.358
 _INTERRUPT_SECONDS = 5
@@ -36,6 +37,8 @@ class Launch:
     """Written before it starts."""
     cwd: Path | None = None
     """Where the process starts, if not in the empty folder."""
+    login_file: Path | None = None
+    """Where it saves a login whose refresh token works only once, if it may have one."""
 
 
 class Unusable(SeatError):
@@ -46,6 +49,28 @@ class Unusable(SeatError):
         self.probe = probe
 
 
+class SavedLogin:
+    """The file of a login that several processes share. It is watched, and never read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.look()
+
+    def look(self) -> None:
+        self._seen = self._last_saved()
+
+    async def wait_for_renewal(self, deadline: float) -> None:
+        """Since the last look. One that is kept in a keychain shows no change, so the wait is then the whole time."""
+        while self._last_saved() == self._seen and time.monotonic() < deadline:
+            await asyncio.sleep(0.1)
+
+    def _last_saved(self) -> int | None:
+        try:
+            return self.path.stat().st_mtime_ns
+        except OSError:
+            return None
+
+
 class ProgramDriver(Driver):
     """The life of the process. A subclass speaks the protocol, in the methods that are left open here.
 
@@ -54,7 +79,6 @@ class ProgramDriver(Driver):
 
     takes_effort = True
     login_fix: ClassVar[str] = "Log in with the agent's own command."
-    stages: ClassVar[Stages] = BY_CLOSING_INPUT
     starts_alone = False
     """Whether seats of this program must be started one after another, each once the last has been greeted."""
 
@@ -64,6 +88,7 @@ class ProgramDriver(Driver):
         self.report = Probe(found=True)
         """The model and the login that the program has confirmed."""
         self._version: str | None = None
+        self._login: SavedLogin | None = None
         self._child: Child | None = None
         self._greeting: asyncio.Task[None] | None = None
         self._used = False
@@ -109,6 +134,9 @@ class ProgramDriver(Driver):
     def not_logged_in(self, obstacle: str | None = None) -> Unusable:
         return Unusable(self.facts.name, Probe(found=True, logged_in=False, obstacle=obstacle, fix=self.login_fix))
 
+    def login_refused(self, words: object) -> Unusable:
+        return self.not_logged_in(f"its login does not work ({str(words).rstrip('.')})")
+
     async def check_version(self, said: str | None = None) -> None:
         """Unless it has `said` its version, it is asked. One that does not say is given the benefit of the doubt."""
         facts = self.facts
@@ -119,6 +147,12 @@ class ProgramDriver(Driver):
         if self._version and _numbers(self._version) < _numbers(facts.least_version):
             obstacle = f"version {self._version} is too old, and {facts.least_version} or later is needed"
             raise self.unusable(obstacle, facts.update or facts.install)
+
+    def confirm_login(self, *, renews: bool) -> None:
+        """Call with what the program says. One that says no may yet have a saved login that it failed to renew."""
+        if self._child and self._login and not renews and not self._login.path.exists():
+            self._login = None
+            self._child.group.drop_pause()
 
     def check_effort(self, offered: Collection[str]) -> None:
         if self.setup.effort and self.setup.effort not in offered:
@@ -183,6 +217,21 @@ class ProgramDriver(Driver):
             await asyncio.gather(greeting, return_exceptions=True)
 
     async def reply(self, request: Request, show: Show) -> Reply:
+        """A refused login may have just been spent by another seat, or by a run that is ending, which will save it."""
+        deadline: float | None = None
+        while True:
+            try:
+                return await self._reply_once(request, show)
+            except Unusable as refusal:
+                deadline = deadline or time.monotonic() + SECONDS_TO_RENEW
+                if refusal.probe.logged_in is not False or not self._login or time.monotonic() >= deadline:
+                    raise
+            await self.stop()
+            self.setup.progress("Its login was refused. Waiting, in case another process is renewing it")
+            await self._login.wait_for_renewal(deadline)
+            self.setup.progress("")
+
+    async def _reply_once(self, request: Request, show: Show) -> Reply:
         try:
             await self._ready()
             text = request.followup if self._informed else None
@@ -195,6 +244,8 @@ class ProgramDriver(Driver):
             if self.in_turn:
                 self.interrupt()
         self._informed = text is not None or not request.is_read_back
+        if self._login:
+            self._login.look()
         return reply
 
     async def _start(self) -> None:
@@ -214,7 +265,8 @@ class ProgramDriver(Driver):
             path.write_text(text, encoding="utf-8")
         cwd = launch.cwd or self.empty
         env = {**os.environ, **launch.env, "PWD": str(cwd), "NO_BROWSER": "true"}
-        return await Child.start(launch.argv, cwd, env, self.stages)
+        self._login = SavedLogin(launch.login_file) if launch.login_file else None
+        return await Child.start(launch.argv, cwd, env, AFTER_A_PAUSE if self._login else BY_CLOSING_INPUT)
 
     def _start_lock(self) -> asyncio.Lock:
         if not self.starts_alone:

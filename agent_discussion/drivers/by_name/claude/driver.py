@@ -102,7 +102,7 @@ class Claude(ProgramDriver):
             self._environment["ANTHROPIC_MODEL"] = setup.argument
         if setup.effort:
             self._environment["CLAUDE_CODE_EFFORT_LEVEL"] = setup.effort
-        return Launch(argv, self._environment, files)
+        return Launch(argv, self._environment, files, login_file=users_folder() / ".credentials.json")
 
     def _check_projects_provider(self) -> None:
         for choice in provider.unfollowed_choices(self._settings):
@@ -155,6 +155,7 @@ class Claude(ProgramDriver):
             obstacle = f"it would answer with {model} in place of {wanted}, which is retired or not allowed"
             raise self.unusable(obstacle, f"Name a model that it offers, as in --agent claude:{model}")
         billing = provider.billing(account)
+        self.confirm_login(renews=billing in provider.RENEWING)
         if not billing:
             raise self.not_logged_in()
         self.report = Probe(found=True, logged_in=True, model=model, billing=billing)
@@ -289,11 +290,12 @@ class Claude(ProgramDriver):
     def _failure(self, result: Json, retry_after: float | None) -> SeatError:
         words = result.get("result") or " ".join(result.get("errors", [])) or str(result.get("subtype"))
         passing = _is_passing(result, words)
+        is_refused = "OAuth" in words or result.get("api_error_status") == 401
         cloud_login = self._settings.cloud_login()
         if cloud_login and not passing:
             words = f"{words.rstrip('.')}. If your cloud login has expired, run: {cloud_login}"
-        elif "OAuth" in words and not passing:
-            words = f"{words.rstrip('.')}. To log in again, run: {self.login_fix}"
+        elif is_refused and not passing and self.report.billing in provider.RENEWING:
+            return self.login_refused(words)
         return SeatError(words, passing=passing, retry_after=retry_after)
 
 

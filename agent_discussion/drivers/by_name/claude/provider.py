@@ -22,6 +22,9 @@ _PROVIDER_VARIABLE = re.compile(
 _KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
 # With these, the user has left the choice to Claude Code.
 _OPEN_CHOICES = ("default", "best", "opusplan")
+_SUBSCRIPTION, _ACCOUNT = "your Claude subscription", "your Anthropic account"
+RENEWING = (_SUBSCRIPTION, _ACCOUNT)
+"""The kinds of `billing` whose login is renewed."""
 
 
 class ProjectChoice(NamedTuple):
@@ -78,8 +81,8 @@ def billing(account: Json) -> str | None:
     if account.get("tokenSource") == "none":
         return None
     if account.get("subscriptionType") or account.get("tokenSource"):
-        return "your Claude subscription"
-    return "your Anthropic account"
+        return _SUBSCRIPTION
+    return _ACCOUNT
 
 
 def is_same_model(wanted: str, applied: str, settings: Json, environment: Mapping[str, str]) -> bool:

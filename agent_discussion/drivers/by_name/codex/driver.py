@@ -13,18 +13,15 @@ from ... import failures, mcp
 from ...base import Reply, Show
 from ...facts import Facts, Kind
 from ...mcp import Json
-from ...process.guard_link import AFTER_A_PAUSE
+from ...process.guard_link import SECONDS_TO_RENEW
 from ...process.program import Launch, ProgramDriver, Unusable, at_host
+from ...process.settings import value_at
 from . import settings
 
 _CAPABILITIES = {
     "experimentalApi": True,
     "explicitGatewayOauth": True,  # or a gateway's expired login opens a browser
 }
-# Codex may renew a ChatGPT login as it begins any request to the model, and gives no sign of it. If it is interrupted
-# just then, the new token is lost and the user is logged out. So an interruption is put off until the model has begun
-# to answer, or for this long.
-_SECONDS_TO_RENEW_LOGIN = 2.0
 # OpenAI's own provider takes no setting for this. It needs four to give up WebSockets and try HTTPS.
 _RETRIES = 4
 _PASSING = (
@@ -46,7 +43,6 @@ class Codex(ProgramDriver):
         "codex", Kind.MAKER, program="codex", install="npm install -g @openai/codex", least_version="0.160.0", rank=2
     )
     login_fix = "codex login"
-    stages = AFTER_A_PAUSE
     # Two that start at once can collide over their database, and would both spend the same refresh token.
     starts_alone = True
 
@@ -55,7 +51,7 @@ class Codex(ProgramDriver):
         self._thread_id: str | None = None
         self._turn_id: str | None = None
         self._renewal_deadline = 0.0
-        return Launch(["codex", "app-server"])
+        return Launch(["codex", "app-server"], login_file=settings.users_folder() / "auth.json")
 
     async def greet(self) -> None:
         client = {"name": "agent-discussion", "version": __version__}
@@ -69,6 +65,7 @@ class Codex(ProgramDriver):
         account = await self._call("account/read")
         self._is_subscription = settings.is_subscription(account)
         self.report = settings.login(self._config, account)
+        self.confirm_login(renews=self._is_subscription or self.report.logged_in is None)
         if not self.report.usable:
             raise Unusable("codex", self.report)
         await self.forget()
@@ -172,9 +169,12 @@ class Codex(ProgramDriver):
             self._expect_renewal()
 
     def _expect_renewal(self) -> None:
-        """Call when a request to the model is about to begin."""
+        """Call before each request to the model, when it may renew a ChatGPT login and gives no sign of that.
+
+        An interruption just then would lose the new token, so one is put off until the model has begun to answer.
+        """
         if self._is_subscription:
-            self._renewal_deadline = time.monotonic() + _SECONDS_TO_RENEW_LOGIN
+            self._renewal_deadline = time.monotonic() + SECONDS_TO_RENEW
 
     def interrupt(self) -> None:
         self._is_abandoned = True
@@ -232,6 +232,8 @@ class Codex(ProgramDriver):
                     if retries > _RETRIES:
                         raise _failure(error)
         ended = message["params"]["turn"]
+        if self._is_subscription and value_at(ended, "error", "codexErrorInfo") == "unauthorized":
+            raise self.login_refused(_failure(ended["error"]))
         if ended["status"] != "completed":
             raise _failure(ended.get("error") or {"message": f"The turn was {ended['status']}."})
         return Reply(answer, requests, self.report.model)

@@ -32,6 +32,10 @@ _FEATURES_OFF = (
 _CHOICES = ("model_reasoning_effort", "model_reasoning_summary", "model_verbosity")
 
 
+def users_folder() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+
+
 def overrides(config: Json, skills: list[str], web: bool) -> Json:
     """MCP servers and skills have no common switch, so each is turned off by name."""
     off = {"enabled": False}

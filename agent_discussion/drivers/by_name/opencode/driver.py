@@ -22,7 +22,6 @@ from ...base import Reply, Setup, Show
 from ...facts import Facts, Kind
 from ...mcp import Json
 from ...process import settings
-from ...process.guard_link import AFTER_A_PAUSE
 from ...process.program import Launch
 from . import user
 
@@ -47,7 +46,6 @@ class OpenCode(AcpDriver):
     )
     login_fix = "Run `opencode auth login`."
     searches_web = True
-    stages = AFTER_A_PAUSE  # it exits at a closed input or SIGTERM even while it is renewing its token
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -68,7 +66,7 @@ class OpenCode(AcpDriver):
                 "it has no model chosen, and would send your text to its free public one",
                 "Pick one with /models in opencode, or use --agent opencode:PROVIDER/MODEL.",
             )
-        provider = model.partition("/")[0]
+        provider = self._provider = model.partition("/")[0]
         for keys in (("enabled_providers",), ("disabled_providers",), ("provider", provider, "options", "baseURL")):
             project.require_same(users, *keys)
         # A provider's key may be in any of a hundred variables, so only opencode can tell whether it has one.
@@ -95,7 +93,9 @@ class OpenCode(AcpDriver):
             env["OPENCODE_ENABLE_EXA"] = "1"
         if not self._uses_users_database:
             env["OPENCODE_DB"] = str(self.private / "opencode.db")
-        return Launch(["opencode", "acp", "--pure", f"--hostname={_HOST}", f"--port={self._port}"], env)
+        argv = ["opencode", "acp", "--pure", f"--hostname={_HOST}", f"--port={self._port}"]
+        renews = self._uses_users_database or user.is_subscription(self._provider)
+        return Launch(argv, env, login_file=user.login_file() if renews else None)
 
     def _settings(self) -> Json:
         permission = {"*": "deny", f"{mcp.SERVER}_*": "allow"}  # the last rule that matches holds
@@ -122,8 +122,13 @@ class OpenCode(AcpDriver):
         return user.picked_effort(self.report.model or "") or "default"
 
     async def turn(self, text: str, show: Show) -> Reply:
-        async with _one_renewal_at_a_time(str(self.report.model).partition("/")[0]):
-            return await super().turn(text, show)
+        try:
+            async with _one_renewal_at_a_time(self._provider):
+                return await super().turn(text, show)
+        except SeatError as failure:
+            if not failure.passing and user.token_has_expired(self._provider):
+                raise self.login_refused(failure) from None
+            raise
 
     def on_tool_call(self, turn: Turn) -> None:
         """The protocol tells what was used only at the end, which is too late for the budget."""

@@ -74,15 +74,22 @@ def picked_effort(model: str) -> str | None:
     return settings.text_at(_picks(), "variant", model)
 
 
+def login_file() -> Path:
+    return _data_folder() / "auth.json"
+
+
 def _login(provider: str) -> Json:
-    return settings.section(settings.read(_data_folder() / "auth.json"), provider)
+    return settings.section(settings.read(login_file()), provider)
+
+
+def is_subscription(provider: str) -> bool:
+    return _login(provider).get("type") == "oauth"
 
 
 def billing(provider: str) -> str:
-    kind = _login(provider).get("type")
-    if kind == "oauth":
+    if is_subscription(provider):
         return f"your {provider} subscription"
-    if kind:
+    if _login(provider):
         return f"your {provider} key"
     if provider == "opencode" and not os.environ.get("OPENCODE_API_KEY") and not has_console_login():
         return "opencode's free service, which may train on what it is sent"
