@@ -23,15 +23,15 @@ SEARCHES = [
 ]
 
 
-def make_project(top):
+def make_project(top, files):
     """Each file is a piece of Python's standard library, of 2 KB on average. Some also hold a rare word."""
     source = "".join(path.read_text("utf-8") for path in sorted(Path(sysconfig.get_path("stdlib")).glob("*.py")))
     chance = random.Random(1)
-    for number in range(FILES):
+    for number in range(files):
         folder = top / f"package{number // 2000}" / f"module{number // 20 % 100}"
         folder.mkdir(parents=True, exist_ok=True)
         start = chance.randrange(len(source) - 4000)
-        needle = "\ndef redelivery_lease():\n" if (number + 1) % (FILES // NEEDLES) == 0 else ""
+        needle = "\ndef redelivery_lease():\n" if (number + 1) % (files // NEEDLES) == 0 else ""
         (folder / f"file{number}.py").write_text(source[start : start + chance.randrange(200, 4000)] + needle, "utf-8")
     (top / ".gitignore").write_text("__pycache__/\n*.log\nbuild/\n")
     subprocess.run(["git", "init", "--quiet"], cwd=top, check=True)
@@ -61,7 +61,7 @@ def timed(search, *arguments):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         top = Path(folder).resolve()
-        make_project(top)
+        make_project(top, FILES)
         for what, text, kind in SEARCHES:
             our_time, our_hits = timed(ours, top, text)
             gits_time, gits_hits = timed(git_grep, top, text, kind)

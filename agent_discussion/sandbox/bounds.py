@@ -31,7 +31,7 @@ _FIRST_PROCESS = """
 echo started || exit
 echo 1000 > /proc/self/oom_score_adj
 ulimit -c 0 -f "$1" -u 8192 2> /dev/null
-nice bash -c "$0"
+nice /bin/bash -c "$0"
 exit
 """
 
@@ -89,7 +89,7 @@ class Watch:
 
     def run(self, command: str, mounts: Iterable[Mount], cwd: Path, variables: Mapping[str, str]) -> Finished:
         """When this returns, nothing that the command started is left."""
-        shell = ("bash", "-c", _FIRST_PROCESS, command, str(self.disk.bound // 1024 + 1024))
+        shell = ("/bin/bash", "-c", _FIRST_PROCESS, command, str(self.disk.bound // 1024 + 1024))
         info_out, info_in = os.pipe()
         with open(info_out, "rb") as info:
             try:

@@ -57,7 +57,7 @@ def obstacle() -> str | None:
     try:
         with tempfile.NamedTemporaryFile() as outside:
             script = 'git --version > /dev/null && if [ -e "$0" ]; then echo seen; else echo unseen; fi'
-            line = command_line(system_mounts(), "bash", "-c", script, outside.name)
+            line = command_line(system_mounts(), "/bin/bash", "-c", script, outside.name)
             variables = {"PATH": SYSTEM_PATH}
             probe = subprocess.run(line, env=variables, input=b"", capture_output=True, timeout=_PROBE_SECONDS)
     except subprocess.TimeoutExpired:

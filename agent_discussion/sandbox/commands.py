@@ -11,10 +11,11 @@ from .bounds import Bounds, Disk, Finished, NotStarted, Watch
 from .bubblewrap import Mount
 from .copies import Copy, make_folders
 from .toolchains import Toolchains
-from .workspace import PREFIX, locked, present_turn, remove
+from .workspace import PREFIX, locked, owners_whereabouts, present_turn, remove
 
 _FIRST_CHARACTERS, _LAST_CHARACTERS = 5_000, 15_000
 _MOST_NAMES = 10
+_LONGEST_COMMAND = 32_000  # Linux takes 128 KiB in one argument
 # Build caches are apart from the home folder, because they are kept from turn to turn.
 _VARIABLES = {"LANG": "C.UTF-8", "TERM": "dumb", "NO_COLOR": "1", "XDG_CACHE_HOME": "/var/cache"}
 
@@ -35,6 +36,8 @@ class Sandbox:
         self._disk: Disk | None = None
         self._turn = ""
         self._copies: dict[bool, Copy] = {}
+        self._mounts: list[Mount] = []
+        self._variables: dict[str, str] = {}
 
     def run(self, command: str, base: bool = False) -> str:
         """The answer for the model."""
@@ -43,12 +46,14 @@ class Sandbox:
             raise Unreadable("Commands run only while you are writing a message.")
         if base and not self._gate.base:
             raise Unreadable("No change is under discussion, so there is no base. Leave `base` out.")
+        if "\0" in command or len(command) > _LONGEST_COMMAND:
+            raise Unreadable(f"A command has up to {_LONGEST_COMMAND:,} characters, and none of them is NUL.")
         with locked(self.folder / "command"):
             if turn != present_turn(self.folder):
                 raise Unreadable("The turn is over.")
             try:
                 return self._run(turn, command, base)
-            except (NotStarted, GitFailed) as error:
+            except (NotStarted, GitFailed, OSError) as error:
                 self._start_afresh()
                 raise Unreadable(self._gate.masks().apply(f"The command was not run. {error}")) from None
 
@@ -63,10 +68,9 @@ class Sandbox:
             self._copies[base] = Copy(self._gate, self._work / ("base" if base else "now"), watch, at_base=base)
             notes += _what_differs(self._copies[base])
         copy = self._copies[base]
-        mounts = [*self._toolchain_mounts, *self._own_mounts(), *copy.mounts()]
+        mounts = [*self._mounts, *copy.mounts()]
         _make_mount_points(mounts)
-        variables = _VARIABLES | self._toolchain_variables | {"HOME": str(Path.home())}
-        variables["PATH"] = ":".join([*copy.dependencies.programs(), variables["PATH"]])
+        variables = self._variables | {"PATH": ":".join([*copy.dependencies.programs(), self._variables["PATH"]])}
         started = time.monotonic()
         finished = watch.run(command, mounts, self._gate.root.resolve(), variables)
         seconds = time.monotonic() - started
@@ -79,22 +83,25 @@ class Sandbox:
     def _begin_turn(self) -> None:
         self._copies.clear()
         remove(self._work / "scratch")
-        for name in ("scratch/home", "scratch/tmp", "scratch/shm", "cache", "blank/folder"):
-            (self._work / name).mkdir(parents=True, exist_ok=True)
+        (self._work / "blank" / "folder").mkdir(parents=True, exist_ok=True)
         (self._work / "blank" / "file").touch()
         (self._work / "hosts").write_text("127.0.0.1 localhost\n::1 localhost\n")
-        toolchains = Toolchains(self._gate.top)
-        self._toolchain_mounts, self._toolchain_variables = toolchains.mounts(), toolchains.variables()
+        toolchains = Toolchains(self._gate.top, owners_whereabouts(self.folder))
+        self._mounts = [*toolchains.mounts, *self._own_mounts(toolchains)]
+        self._variables = _VARIABLES | toolchains.variables()
 
     def _start_afresh(self) -> None:
         remove(self._work)
         self._turn, self._disk = "", None
 
-    def _own_mounts(self) -> Iterator[Mount]:
+    def _own_mounts(self, toolchains: Toolchains) -> Iterator[Mount]:
         """Its home has the path of the user's, so that toolchains are where their programs expect them."""
-        places = {"scratch/home": Path.home(), "scratch/tmp": "/tmp", "scratch/shm": "/dev/shm", "cache": "/var/cache"}
-        for name, place in places.items():
-            yield Mount(self._work / name, Path(place), is_writable=True)
+        places = [Path("/tmp"), Path("/dev/shm"), toolchains.home, *toolchains.homes_elsewhere()]
+        sources = {place: self._work / "scratch" / str(number) for number, place in enumerate(places)}
+        sources[Path(_VARIABLES["XDG_CACHE_HOME"])] = self._work / "cache"
+        for place, source in sources.items():
+            source.mkdir(parents=True, exist_ok=True)
+            yield Mount(source, place, is_writable=True)
         yield Mount(self._work / "hosts", Path("/etc/hosts"))
 
 

@@ -4,6 +4,7 @@ Once a command has had a copy, any name in it may be a link and its .git may nam
 files into a stream, which commands cannot change, and git unpacks that inside the sandbox.
 """
 
+import contextlib
 import json
 import os
 import stat
@@ -11,7 +12,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from ..project import decoding
 from ..project.committed import LINK, SUBMODULE, CommittedFiles, contents, ignored_names
 from ..project.gate import Gate
 from ..project.masks import Masks
@@ -124,11 +124,9 @@ def _masked(data: bytes, masks: Masks) -> bytes:
     """Binaries too, and with every other byte as it was."""
     encoding = json.detect_encoding(data)
     if not encoding.startswith("utf-8"):
-        try:
-            wide = decoding.decode(data)
-            return masks.apply(wide).encode(encoding) if masks.spans(wide) else data
-        except decoding.NotText:
-            pass
+        with contextlib.suppress(UnicodeError):
+            if masks.spans(wide := data.decode(encoding)):
+                data = masks.apply(wide).encode(encoding)
     return masks.apply(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 

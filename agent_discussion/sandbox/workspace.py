@@ -1,10 +1,11 @@
 """The folder in which one seat's commands work, and its turns.
 
-The process that runs the seat owns the folder. Commands may be run by another, the tool server. All that they share is
-the file `turn`, which holds a new word for each turn, and none between turns. A command whose word has gone is ended.
+The process that runs the seat owns the folder. Commands may be run by another, the tool server. So turns are told by
+the file `turn`, which holds a new word for each, and none between them. A command whose word has gone is ended.
 """
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from .bubblewrap import SYSTEM_PATH
+from .toolchains import whereabouts
 
 PREFIX = "agent-discussion-copy-"
 
@@ -35,6 +37,7 @@ class Workspace:
             _remove_abandoned(self.folder.parent)
             self.folder.mkdir(mode=0o700)
             self._ownership = locked(self.folder / "owner")
+            (self.folder / "whereabouts").write_text(json.dumps(whereabouts()))
         (self.folder / "turn").write_text(_new_word())
         try:
             yield
@@ -55,6 +58,11 @@ def present_turn(folder: Path) -> str:
         return (folder / "turn").read_text()
     except FileNotFoundError:
         return ""
+
+
+def owners_whereabouts(folder: Path) -> dict[str, str]:
+    """A maker's program gives the tool server a home of its own, and few variables."""
+    return dict(json.loads((folder / "whereabouts").read_text()))
 
 
 def _new_word() -> str:

@@ -204,7 +204,7 @@ class ProgramDriver(Driver):
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        with self._cleanup:
+        with self._cleanup, contextlib.closing(self.setup.workspace):
             await self.stop()
 
     async def stop(self) -> None:
@@ -239,7 +239,8 @@ class ProgramDriver(Driver):
                 self._informed = False
                 await self.forget()
             self._used = True
-            reply = await self.turn(_as_plain_text(request.prompt if text is None else text), show)
+            with self.setup.workspace.turn():
+                reply = await self.turn(_as_plain_text(request.prompt if text is None else text), show)
         finally:
             if self.in_turn:
                 self.interrupt()
