@@ -111,7 +111,7 @@ class TableDrafter:
         drafts: list[str] = []
 
         def find_fault(reply: str) -> str | None:
-            drafts.append(self.shared.masks.apply(reply))
+            drafts.append(self.shared.masks.apply_known(reply))
             synthesis = replies.last_synthesis(reply)
             lacking = ", ".join(f"`## {heading}`" for heading in replies.lacking_headings(synthesis))
             return f"It needs text under {lacking}." if lacking else self._fault_of_form(OUTCOME, synthesis)
