@@ -8,7 +8,7 @@ from dataclasses import replace
 from .... import __version__
 from ....errors import SeatError
 from ....events import Usage
-from ....project.tools import Unreadable
+from ....project.tools import KeptBack, Unreadable
 from ... import failures, mcp
 from ...base import Reply, Show
 from ...facts import Facts, Kind
@@ -163,6 +163,8 @@ class Codex(ProgramDriver):
             text, success = await asyncio.to_thread(self._project.call, tool, arguments), True
         except Unreadable as reason:
             text = str(reason)
+            if isinstance(reason, KeptBack):
+                self.show_look(reason.look)
         finally:
             content = [{"type": "inputText", "text": text}]
             self.send({"id": number, "result": {"success": success, "contentItems": content}})
