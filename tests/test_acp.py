@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from agent_discussion import drivers, shell
-from agent_discussion.drivers.base import Setup
+from agent_discussion.drivers.base import Request, Setup
 from agent_discussion.drivers.process import settings
 from agent_discussion.errors import InputError, SeatError
 
@@ -247,6 +247,14 @@ def test_an_agent_that_died_is_replaced_and_told_everything(project):
         assert failure.value.passing
         after = await describe(driver)
         assert after["pid"] != before["pid"] and after["prompts"] == before["prompts"]
+
+    converse(project, steps)
+
+
+def test_an_agent_that_was_replaced_for_a_read_back_is_told_everything_afterwards(project):
+    async def steps(driver):
+        await driver.reply(Request("seat", "round", 1, Path(), script, script(), is_read_back=True), print)
+        assert [prompt.split("\n")[0] for prompt in (await describe(driver))["prompts"]] == ["whole"]
 
     converse(project, steps)
 

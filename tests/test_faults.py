@@ -219,7 +219,8 @@ def test_an_edit_while_a_seat_thinks_is_followed(file, save):
     prompts = []
 
     def speak(request):
-        prompts.append(request.prompt)
+        if not request.is_read_back:
+            prompts.append(request.prompt)
         if request.round == 1 and "Corrected" not in file.read_text():
             save(file, file.read_text().replace("**a (Intro):** Facts.", "**a (Intro):** Corrected."))
         return agreeable(request)
