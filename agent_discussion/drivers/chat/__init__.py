@@ -4,7 +4,6 @@
 |---|---|
 | `driver.py` | One reply: ask, run the tools that the model calls, and ask again until it writes its message |
 | `tool_runner.py` | Running those tools, with a bound on calls |
-| `api.py` | The variables that hold a provider's key and address |
 | `server.py` | Where a server is, its key, and turning whatever goes wrong there into a `SeatError` |
 | `models.py` | Checking, before any text is sent, that the server will answer with the model that the user chose |
 | `exchange.py` | What the three ways of writing a request have in common |
@@ -15,7 +14,7 @@
 The drivers `openai`, `anthropic`, `openrouter` and `ollama` are subclasses of `Chat`, in `by_name`.
 """
 
-from .api import ChatApi, with_v1
 from .driver import Chat
+from .server import ChatApi, with_v1
 
 __all__ = ["Chat", "ChatApi", "with_v1"]

@@ -10,11 +10,10 @@ from ...events import Usage
 from ..base import Driver, Probe, Reply, Request, Setup, Show
 from ..failures import MAX_REPLY_CHARACTERS, stopped_early, too_long
 from . import models
-from .api import ChatApi
 from .completions import Completions
 from .exchange import ChatAnswer, ChatQuery, Exchange, Json, Served
 from .responses import Responses
-from .server import Refusal, Server, checked_url, key_in
+from .server import ChatApi, Refusal, Server, checked_url, key_in
 from .tool_runner import ToolRunner
 
 

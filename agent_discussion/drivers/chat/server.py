@@ -5,7 +5,8 @@ import ipaddress
 import json
 import os
 import ssl
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import httpx2
@@ -53,6 +54,32 @@ def checked_url(address: str, source: str, example: str) -> httpx2.URL:
         if url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536:
             return url.copy_with(path=url.path.rstrip("/") + "/")
     raise InputError(f"{source} is not an address. Set it to one like {example}.")
+
+
+def with_v1(url: str) -> str:
+    return url.removesuffix("/v1") + "/v1"
+
+
+@dataclass(frozen=True)
+class ChatApi:
+    """The variables that hold a provider's key and address, and the address that it usually has."""
+
+    provider: str
+    key_variable: str
+    url_variable: str
+    url: str
+    complete_url: Callable[[str], str] = str
+    """From the variable's value to what goes before a path such as `/chat/completions`."""
+    needs_key: bool = True
+
+    @property
+    def lacks_key(self) -> bool:
+        """A server of the user's own may need none."""
+        return self.needs_key and not key_in(self.key_variable) and not os.environ.get(self.url_variable)
+
+    def address(self) -> str:
+        given = os.environ.get(self.url_variable) or self.url
+        return self.complete_url(given.strip().rstrip("/"))
 
 
 class Server:
