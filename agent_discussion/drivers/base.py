@@ -151,6 +151,10 @@ class Request:
     is_read_back: bool = False
     """If so, `prompt` has only the last reply and the question, so a conversation begun with it knows nothing else."""
 
+    @property
+    def at_roundtable(self) -> bool:
+        return self.kind not in ("intro", "round")
+
     @cached_property
     def prompt(self) -> str:
         """Everything that a speaker with no memory needs."""
