@@ -23,7 +23,7 @@ from .makers.standin import Call, StandIn, calls_then
 
 
 def never_agree(request):
-    return "Facts." if request.kind == "intro" else f"Point {request.round}.\n\nProposal: Do as {request.name} says."
+    return "Facts." if request.kind == "intro" else f"Point.\n\nProposal: Plan {request.round} of {request.name}."
 
 
 def seats(names):

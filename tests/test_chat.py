@@ -438,6 +438,12 @@ def test_a_key_in_the_address_is_not_repeated_in_an_error(server, monkeypatch):
         ask_once(chat())
 
 
+def test_a_login_in_a_servers_error_is_not_repeated(server):
+    server.script = lambda _: Failure(502, "Cannot reach http://ann:swordfish@localhost:8080")
+    with pytest.raises(SeatError, match="Cannot reach http://localhost:8080"):
+        ask_once(chat())
+
+
 def test_anthropics_cached_tokens_are_part_of_the_input(raw):
     usage = {"input_tokens": 5, "cache_read_input_tokens": 1000, "cache_creation_input_tokens": 200}
     events = [

@@ -10,6 +10,7 @@ from pathlib import Path
 from ..errors import SeatError
 from ..format.model import MAX_MESSAGE_BYTES
 from ..project.masks import Masks
+from ..project.repository import without_login
 
 MAX_REPLY_CHARACTERS = MAX_MESSAGE_BYTES
 _MAX_MESSAGE_CHARACTERS = 1000
@@ -74,14 +75,14 @@ def is_passing(message: str, status: int | None = None) -> bool:
 
 
 def reported(message: str, *, passing: bool, keys: Iterable[str] = ()) -> SeatError:
-    """The maker's own words, less any key that it repeats."""
+    """The maker's own words, less any key or login that it repeats."""
     soon = _SOON.search(message)
     seconds = float(soon["seconds"]) if soon else None
     masks = Masks.of(Path.cwd())
     for key in keys:
         if len(key) > 3:  # a placeholder such as "x" is no secret, and occurs in every message
             masks = masks.including(key)
-    words = masks.apply(_COLOUR.sub("", message)).strip()
+    words = masks.apply(without_login(_COLOUR.sub("", message))).strip()
     if len(words) > _MAX_MESSAGE_CHARACTERS:  # between words, as the run's masks would not know half a secret
         words = words[:_MAX_MESSAGE_CHARACTERS].rsplit(maxsplit=1)[0]
     return SeatError(words, passing=passing, retry_after=seconds)

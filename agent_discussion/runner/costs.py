@@ -1,7 +1,6 @@
 """What a call has cost, and what the next is likely to. Prices come with genai-prices, and need no network."""
 
 import contextlib
-import importlib
 import threading
 from collections import defaultdict, deque
 from collections.abc import Collection, Sequence
@@ -28,7 +27,13 @@ _UNBILLED_DRIVERS = ("ollama", "local")
 @cache
 def preload_prices() -> None:
     """The list takes a third of a second to load, which can pass while the first model thinks."""
-    threading.Thread(target=importlib.import_module, args=("genai_prices.data",), daemon=True).start()
+
+    def load() -> None:
+        from genai_prices.data_snapshot import get_snapshot
+
+        get_snapshot()
+
+    threading.Thread(target=load, daemon=True).start()
 
 
 def list_price(driver: Driver, model: str | None, used: Usage) -> float | None:
