@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from collections import defaultdict
 
 import pytest
 import typer
@@ -38,6 +39,16 @@ def test_each_part_imports_only_those_above_it_in_the_docs(part):
             if top == "agent_discussion" and below[0] != "__version__":
                 assert LAYERS.index(below[0]) <= LAYERS.index(part), f"{path} imports {below[0]}"
             assert ONLY_IN.get(top, part) == part, f"{path} imports {top}"
+
+
+def test_no_two_classes_share_a_name():
+    """Within one file they may: it can define a class once for each operating system."""
+    files = defaultdict(set)
+    for path in PACKAGE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ClassDef):
+                files[node.name.lstrip("_")].add(path)
+    assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}
 
 
 def test_every_public_name_loads_and_is_documented():

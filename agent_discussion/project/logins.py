@@ -40,7 +40,7 @@ _STAND_IN = re.compile(
 _NO_REAL_HOST = re.compile(r"(?:.+\.)?(?:example(?:\.com|\.org|\.net)?|test|invalid|localhost)|127\.0\.0\.1")
 
 
-class Login(NamedTuple):
+class WrittenLogin(NamedTuple):
     """A password, and where it stands. The user and the host may be empty."""
 
     user: str
@@ -69,9 +69,9 @@ class Login(NamedTuple):
         return "." in self.host or not is_plain(self.literal)
 
 
-def logins_in(text: str) -> Iterator[Login]:
+def logins_in(text: str) -> Iterator[WrittenLogin]:
     for match in _BEFORE_HOST.finditer(text):
-        yield Login(match["user"], match["password"], match["host"] or "", match.span("password"))
+        yield WrittenLogin(match["user"], match["password"], match["host"] or "", match.span("password"))
     if "assword=" in text:  # far quicker to rule out than the pattern
         for match in _PARAMETER.finditer(text):
-            yield Login("", match["password"], "", match.span("password"))
+            yield WrittenLogin("", match["password"], "", match.span("password"))
