@@ -253,7 +253,8 @@ def test_an_agent_that_died_is_replaced_and_told_everything(project):
 
 def test_an_agent_that_was_replaced_for_a_read_back_is_told_everything_afterwards(project):
     async def steps(driver):
-        await driver.reply(Request("seat", "round", 1, Path(), script, script(), is_read_back=True), print)
+        asked = script(step("describe"))
+        await driver.reply(Request("seat", "round", 1, Path(), lambda: asked, asked, is_read_back=True), print)
         assert [prompt.split("\n")[0] for prompt in (await describe(driver))["prompts"]] == ["whole"]
 
     converse(project, steps)
