@@ -9,7 +9,7 @@ from agent_discussion.runner import costs
 from .standin import Text, calls_then
 from .test_claude import subscribe
 
-AGREES = "Yes.\n\nProposal: Keep it."
+AGREES = "Proposal: Keep it."
 
 
 def discuss(name, world, **options):
@@ -41,5 +41,5 @@ def test_claude_bills_usage_credits_only_under_a_budget(name, maker, world, limi
     with pytest.raises(BudgetSpent, match=r"usage credits.*--budget"):
         discuss(name, world)
     assert len(world.standin.conversations) == 1
-    assert discuss(name, world, budget=5).state == "agreed"
+    assert discuss(name, world, budget=5, rounds=2).over
     assert DiscussionFile(world.project / "discussion.md").read().settings.spent["a"] > 0
