@@ -4,8 +4,10 @@ import re
 import subprocess
 
 from agent_discussion.format.settings import Settings
-from agent_discussion.project.access import Access, Wanted
+from agent_discussion.options import Options
+from agent_discussion.project.access import Access, Recorded
 from agent_discussion.project.tools import Project
+from agent_discussion.runner.start import Asked
 
 KEY_BODY = "\n".join(["MIIEvQIBADANBgkqhkiG9w0BAQEFAASC" + "Zm9vYmFy" * 4, "c2VjcmV0" * 8, "c2VjcmV0" * 8, "dGFpbA=="])
 PRIVATE_KEY = f"-----BEGIN PRIVATE KEY-----\n{KEY_BODY}\n-----END PRIVATE KEY-----\n"
@@ -38,11 +40,15 @@ class Run:
 
     def __init__(self, cwd, recorded=None, file=None, **wanted):
         self.file, self.notices = file or cwd / "discussion.md", []
-        self.access = Access(cwd, self.file, Wanted(**wanted), recorded or Settings(), self.notices.append)
+        self._before, options = recorded or Settings(), Asked(Options.checked(cwd=cwd, **wanted)).checked().options
+        self.access = Access(options, self.file, Recorded(self._before, self.file), self.notices.append)
+        self.access.check_and_report()
+        self.access.save_piped()
+        self.changes = self.access.subject.changed_inputs(self._before)
 
     @property
     def recorded(self):
-        return Settings(format=2).merged(self.access.to_record())
+        return Settings(format=2).merged(self.access.to_record(self._before))
 
     @property
     def told(self):

@@ -71,7 +71,7 @@ def test_context_of_which_nothing_is_left_is_refused(tmp_path, pattern):
 def test_a_plan_in_an_agents_folder_passes_when_the_user_names_it(home, pattern):
     run = Run(home / "project", context=[pattern], document="~/.claude/plans/x.md")
     assert "words of .claude/plans/x.md" in run.prompt
-    assert run.access.document.text == "words of .claude/plans/x.md"
+    assert run.access.subject.document.text == "words of .claude/plans/x.md"
     with pytest.raises(InputError, match="Give --context again"):
         run.resumed(home / "project")
 
@@ -119,11 +119,11 @@ def test_a_stored_files_context_stays_the_same_once_it_is_recorded_anew(tmp_path
 
 def test_resuming_says_which_input_has_changed(tmp_path):
     first = Run(put(tmp_path, ["a.md", "b.md", "c.md"]), context=["a.md", "b.md"])
-    assert first.notices == first.resumed(tmp_path).access.changed_inputs == []
-    assert first.resumed(tmp_path, context=["b.md", "a.*"]).access.changed_inputs == []
+    assert first.notices == first.resumed(tmp_path).changes == []
+    assert first.resumed(tmp_path, context=["b.md", "a.*"]).changes == []
     put(tmp_path, {"a.md": "Other facts."})
     assert first.resumed(tmp_path).notices == ["Seats get other input than before: --context a.md has changed."]
-    assert first.resumed(tmp_path, context=["c.md"]).access.changed_inputs == [
+    assert first.resumed(tmp_path, context=["c.md"]).changes == [
         "--context a.md is no longer given",
         "--context b.md is no longer given",
         "--context c.md is new",
@@ -200,8 +200,8 @@ def test_a_documents_exact_bytes_can_be_rebuilt(text, encoding, has_mark):
 def test_a_documents_text_is_the_same_however_it_was_saved(tmp_path):
     put(tmp_path, {".git/HEAD": "", "docs/plan.md": "# Plan  \r\n\r\nOne\nTwo".encode("utf-16")})
     run = Run(tmp_path / "docs", document="plan.md")
-    source = run.access.document.source
-    assert run.access.document.text == "# Plan  \n\nOne\nTwo"
+    source = run.access.subject.document.source
+    assert run.access.subject.document.text == "# Plan  \n\nOne\nTwo"
     assert (source.path, source.line_end, source.other_line_ends) == ("docs/plan.md", "\r\n", {3: "\n"})
     assert run.call("read_file", path="plan.md").endswith("4: Two")
 
@@ -290,8 +290,8 @@ def test_a_resumed_diff_keeps_its_base_and_says_if_the_work_has_changed(branch):
     first = Run(branch, diff="")
     git(branch, "branch", "--force", "main", "work")
     for resumed in (first.resumed(branch), first.resumed(branch, diff="")):
-        assert (resumed.prompt, resumed.access.changed_inputs) == (first.prompt, [])
-    assert first.resumed(branch / "app").access.changed_inputs == []
+        assert (resumed.prompt, resumed.changes) == (first.prompt, [])
+    assert first.resumed(branch / "app").changes == []
     put(branch, {"b.py": "later\n"})
     assert "--diff has changed" in first.resumed(branch).told
 

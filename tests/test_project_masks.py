@@ -140,7 +140,7 @@ def test_a_weak_password_that_the_project_really_uses_is_masked_in_its_address(t
 def test_a_document_may_hold_dummies_and_its_real_secrets_are_listed_together(tmp_path):
     dummies = "postgres://postgres:postgres@localhost\nAKIAIOSFODNN7EXAMPLE\nsk-ant-your-key-goes-here-please"
     put(tmp_path, {"plan.md": dummies, "leaky.md": f"{TOKENS[0]}\n{dummies}\n{TOKENS[1]} {TOKENS[2]}\n"})
-    assert Run(tmp_path, document="plan.md").access.document.text == dummies
+    assert Run(tmp_path, document="plan.md").access.subject.document.text == dummies
     with pytest.raises(InputError, match="on line 1, line 5, and"):
         Run(tmp_path, document="leaky.md")
 

@@ -5,12 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+from agent_discussion.runner.options import Options
 
 from agent_discussion import InputError, Roundtable, SeatError, read, run_roundtable
 from agent_discussion.roundtable import prompts, replies
 from agent_discussion.roundtable.agenda import HONOURED_OPTIONS
 from agent_discussion.roundtable.anonymity import anonymous
-from agent_discussion.runner.options import Options
 
 FORMAT_1 = Path(__file__).with_name("roundtables")
 SEATS = ["Skeptic", "Architect", "User-Advocate", "Pragmatist"]

@@ -13,7 +13,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..discussion.snapshot import Snapshot
 from ..errors import DiscussionError, InputError, Refused, SeatError, StorageError
@@ -23,29 +23,19 @@ from ..runner.advice import command
 from ..storage import Store, TimedOut
 from ..storage.waits import Waits
 
-LONGEST_SILENCE = 30 * 60.0
-"""Seconds after an open agent's last command at which its seats end."""
+if TYPE_CHECKING:
+    from ..runner.start import Asked
+
 ANSWER = "agent-discussion answers: "
 """What begins the one line with which the process says whether it has started."""
 _ERRORS = {error.exit_code: error for error in (InputError, Refused, TimedOut, StorageError)}
 
 
-class Job(NamedTuple):
-    """What the process is to do. It is sent on standard input, since a seat's command may hold a key."""
-
-    file: str
-    remote: str | None
-    open_agent: str
-    topic: str | None
-    agents: list[str]
-    options: dict[str, Any]
-    timeout: float | None
-
-
-class StartReport(NamedTuple):
+class Started(NamedTuple):
     """How the start went."""
 
     notices: list[str]
+    file: str = ""
     error: str | None = None
     exit_code: int = 0
 
@@ -58,10 +48,12 @@ class Status(NamedTuple):
     """Written beforehand as it would be after a kill, and again when the process stops by itself."""
 
 
-def start(job: Job, notice: Callable[[str], object]) -> None:
-    """Return once the open agent and its seats are in the file, and the seats are running."""
+def start(asked: "Asked", notice: Callable[[str], object]) -> str:
+    """Give the file, once the open agent and its seats are in it and the seats are running."""
     import subprocess
 
+    options = asked.options.model_dump(mode="json", exclude_unset=True, exclude={"on_event"})
+    job = vars(asked) | {"options": options, "seats": [seat.as_flag for seat in asked.seats]}
     detached: dict[str, Any]
     if sys.platform == "win32":
         detached = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
@@ -74,20 +66,21 @@ def start(job: Job, notice: Callable[[str], object]) -> None:
     threading.Thread(target=process.wait, daemon=True).start()  # so that a long-lived caller is left no zombie
     assert process.stdin and process.stdout
     with contextlib.suppress(BrokenPipeError), process.stdin:
-        process.stdin.write(json.dumps(job).encode())
+        process.stdin.write(json.dumps(job, default=str).encode())  # not an argument, as a command may hold a key
     with process.stdout:
         answer = _read_answer(line.decode(errors="replace") for line in process.stdout)
     for text in answer.notices:
         notice(text)
     if answer.error:
         raise _ERRORS.get(answer.exit_code, DiscussionError)(answer.error)
+    return answer.file
 
 
-def _read_answer(lines: Iterable[str]) -> StartReport:
+def _read_answer(lines: Iterable[str]) -> Started:
     stray = ""
     for line in lines:
         if line.startswith(ANSWER):
-            return StartReport(*json.loads(line.removeprefix(ANSWER)))
+            return Started(*json.loads(line.removeprefix(ANSWER)))
         stray = line.strip() or stray
     raise SeatError(f"The process for the background seats ended as it started. {stray}".strip())
 

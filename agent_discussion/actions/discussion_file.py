@@ -2,24 +2,27 @@
 
 import contextlib
 import math
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from .. import shell
 from ..discussion import ending, open_agent, order, result, rules, sight
 from ..discussion.snapshot import Snapshot
 from ..errors import DiscussionError, InputError, Refused, SeatError
 from ..format import names
 from ..format.model import EXTERNAL, Discussion
 from ..format.names import NEXT
+from ..format.settings import MAX_ROUNDS
 from ..format.writer import now
 from ..runner.advice import command, silence_report
-from ..runner.files import ANY_KIND, choose_store
-from ..runner.inputs import check_rounds, checked_topic
+from ..runner.files import ANY_KIND, Place, is_finished, is_running
 from ..storage import Store, TimedOut
 from .background import BackgroundSeats
 
@@ -71,7 +74,8 @@ class DiscussionFile:
         if isinstance(file, Store):
             self._store = file
         elif file is not None:
-            self._store = choose_store(file, remote, notice=notice)
+            self._store = Place(remote=remote, notice=notice).named(file)
+        self._project = Path()
         self._shown: dict[str, _Shown] = {}
 
     def __enter__(self) -> Self:
@@ -86,7 +90,7 @@ class DiscussionFile:
         return self._open()
 
     def read(self) -> Discussion:
-        self._open(kinds=ANY_KIND, writes=False)
+        self._open(lambda _: True, kinds=ANY_KIND, writes=False)
         return self._started().plain
 
     def join(
@@ -102,18 +106,32 @@ class DiscussionFile:
 
         `with_seats`, each as `--agent` takes it, are started in the background. The other keywords are those of `run`.
         """
-        from .entering import Entering
+        from ..options import Options
+        from ..runner import host, seats, start
+        from . import joining
 
-        entering = Entering(names.checked(name), checked_topic(topic), with_seats, options, self._notice)
         deadline = _deadline(timeout)
-        store = self._open(topic=topic, joins=True, afresh=True, timeout=timeout)
+        checked = Options.checked(**options, on_event=lambda event: self._notice(event.text))
+        file: str | Path | None = None
+        if self._store:
+            file = self._store.path if checked.cwd else self._store.name
+        asked = start.Asked(checked, seats.parse(with_seats), topic, file, self._remote, open_agent=names.checked(name))
+        if joining.brings_seats(asked):
+            host.require_lasting_processes()
+        asked, self._project = replace(asked, timeout=timeout).checked(), checked.project_folder
+        # With a topic, the process for the seats chooses the file again, and says which.
+        says_which = self._notice if not (topic and joining.brings_seats(asked)) else lambda _: None
+        store = self._store = self._store or start.open_file(asked, says_which)
         with self._waits_ending_at(deadline):
             if topic is None and self._until(lambda d: 0.0 if d.topic else None, deadline) is None:
                 raise StillWaiting(f"Nobody has started {store.name} yet.")
             # With seats, the same `join` is also the way to bring them back.
-            check_name = _refuse_anothers_name if entering.brings_seats else _refuse_a_taken_name
-            entering.enter(store, self._remote, _seconds_until(deadline), lambda d: check_name(d, name))
-            return store.read().plain
+            check_name = _refuse_anothers_name if joining.brings_seats(asked) else _refuse_a_taken_name
+            asked = replace(asked, timeout=_seconds_until(deadline))
+            self._store = joining.join(asked, store, lambda d: check_name(d, name))
+            if self._store is not store:
+                store.close()
+            return self._store.read().plain
 
     def wait(self, name: str, *, timeout: float | None = None) -> Discussion:
         """Block until it is `name`'s turn, it is dropped, or the discussion is over, and give what `name` may see."""
@@ -125,13 +143,13 @@ class DiscussionFile:
     def await_turn(self, name: str, *, timeout: float | None = None) -> Snapshot:
         """`wait`, for the package's own use: it holds nothing back."""
         deadline = _deadline(timeout)
-        store = self._open(timeout=timeout)
+        store = self._open(has_participant(name), timeout)
         with self._waits_ending_at(deadline):
             self._require_participant(name)
             d = self._until_turn(name, deadline)
             if ending.is_due(d) and order.has_turn(d, name):  # a by-hand writer passed the turn, where it should end
                 d = store.append(lambda d: rules.close(d, name) if ending.is_due(d) else "")
-            return d
+            return self._checked_end(d)
 
     def say(
         self,
@@ -147,6 +165,7 @@ class DiscussionFile:
         """Post `name`'s turn. Saying the same again, after a reply was lost, posts nothing."""
         from .saying import Saying
 
+        self._open(has_participant(name))
         seen = self._seen_in_the_file(names.checked(name), seen)
         saying = Saying(name, text, propose, accept, deadlock, proposed_text, seen, self._masks)
         background = BackgroundSeats(self.store, name)
@@ -156,7 +175,16 @@ class DiscussionFile:
         self._shown.pop(names.fold(name), None)
         if saying.was_masked:
             self._notice("A secret in the message was masked.")
-        return d.plain
+        return self._checked_end(d).plain
+
+    def _checked_end(self, d: Snapshot) -> Snapshot:
+        """`d`, which says so if it is over and its subject has changed meanwhile."""
+        if not (d.over and (d.settings.fingerprints or d.document)):
+            return d
+        from ..options import Options
+        from ..runner.entering import note_changes_meanwhile
+
+        return note_changes_meanwhile(Options(cwd=self._project), self.store)
 
     def note(self, text: str, *, to: str | None = None) -> Discussion:
         masked = self._masked_note(text)
@@ -166,10 +194,21 @@ class DiscussionFile:
         return self._append(lambda d: rules.drop(d, name))
 
     def stop(self) -> Discussion:
+        self._open(is_running, kinds=ANY_KIND)
         return self._append(rules.stop)
 
     def reopen(self, text: str | None = None, *, rounds: int | None = None) -> Discussion:
-        check_rounds(rounds)
+        from ..project.repository import project_root
+        from ..project.subject import changed_file
+
+        if rounds is not None and not 0 < rounds <= MAX_ROUNDS:
+            raise InputError(f"--rounds must be from 1 to {MAX_ROUNDS:,}.")
+        self._open(is_finished)
+        d, top = self._started(), project_root(self._project)
+        if d.over and d.document and (change := changed_file(d, top)):
+            path = os.path.relpath(top / d.document.source.path)
+            anew = shell.join(["agent-discussion", "--document", path, "--topic", d.topic])
+            raise Refused(f"{change}, and this discussion holds the old text. To discuss it as it is now: {anew}")
         masked = text and self._masked_note(text)
         return self._append(lambda d: rules.reopen(d, masked, now(), rounds))
 
@@ -181,9 +220,11 @@ class DiscussionFile:
 
         return Applying(self.read(), self.store, round, document).apply(force=force)
 
-    def _open(self, **how: Any) -> Store:
+    def _open(
+        self, acts_on: Callable[[Snapshot], bool] = is_running, timeout: float | None = None, **how: Any
+    ) -> Store:
         if self._store is None:
-            self._store = choose_store(None, self._remote, notice=self._notice, **how)
+            self._store = Place(remote=self._remote, timeout=timeout, notice=self._notice).meant(acts_on, **how)
         return self._store
 
     def _started(self) -> Snapshot:
@@ -202,7 +243,7 @@ class DiscussionFile:
     def _masks(self) -> "Masks":
         from ..project.masks import Masks
 
-        return Masks.of(Path.cwd())
+        return Masks.of(self._project.resolve())
 
     def _masked_note(self, text: str) -> str:
         rules.check_length(text)
@@ -278,6 +319,11 @@ class DiscussionFile:
 def read(file: str | Path | None = None) -> Discussion:
     """A discussion as it stands."""
     return DiscussionFile(file).read()
+
+
+def has_participant(name: str) -> Callable[[Snapshot], bool]:
+    """Which discussions `wait` and `say` can act on. Anyone may take NEXT."""
+    return lambda d: bool(names.find(name, d.participants)) or d.turn == NEXT
 
 
 def _deadline(timeout: float | None) -> float:

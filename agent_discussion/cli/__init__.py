@@ -2,7 +2,7 @@
 
 `run` is the program with no command, and `attend` gives it a view and ends it at a signal. `take_part` has an open
 agent's commands, `steer` a person's, `report` those that only read, and `setup` those that get a machine ready.
-`flags` and `options` declare what several commands share, and `streams` looks after standard input and output.
+`flags` and `common` declare what several commands share, and `streams` looks after standard input and output.
 """
 
 import errno
@@ -82,6 +82,10 @@ def build(words: Sequence[str] = ("--help",)) -> typer.Typer:
         for name, place in _COMMANDS.items():
             app.command(name, cls=_Command)(_load(place))
     return app
+
+
+def shows_all_help() -> bool:
+    return "--help-all" in sys.argv[1:]
 
 
 def stop_signals() -> list[signal.Signals]:

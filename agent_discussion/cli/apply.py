@@ -7,7 +7,7 @@ import typer
 
 from ..actions.discussion_file import DiscussionFile
 from ..views.plain import write
-from .options import File, Remote, store_for
+from .common import File, Remote, store_for
 
 Round = Annotated[
     int | None,

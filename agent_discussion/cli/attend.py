@@ -4,104 +4,178 @@ import asyncio
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from .. import shell
-from ..errors import DiscussionError, InputError, SeatError, StorageError
+from ..errors import BudgetSpent, DiscussionError, InputError, SeatError, StorageError
 from ..format.model import Discussion
+from ..options import Options
 from ..project import piped
 from ..project.masks import Masks
-from ..runner import advice, sandbox
-from ..runner.budget import BudgetSpent
+from ..runner import advice, host, seats, start
 from ..runner.choosing import Person
-from ..runner.options import Options
-from ..runner.run import watch
-from ..runner.signals import cancel_at
+from ..runner.live_file import cancel_at
+from ..runner.run import Run, begin, watch
+from ..runner.seats import Seat
 from ..runner.speaker import SeatFailed
+from ..runner.start import Asked
 from ..storage import Store
 from ..views import summary
 from ..views.base import View
 from ..views.json_lines import JsonLines
 from ..views.plain import Plain, write
 from . import INTERRUPTED, OVER, stop_signals
+from .flags import notice_unread_input
 from .streams import is_background_job, is_terminal, tell
 
 T = TypeVar("T")
+Begin = Callable[[Asked, ExitStack, Person | None, Store | None], Awaitable[Run]]
 
 
 class _Interrupted(Exception):
     """The user, or a signal, stopped the run."""
 
 
-def attend(
-    store: Store,
-    job: Callable[[View], Coroutine[Any, Any, Discussion]],
-    *,
-    as_json: bool,
-    resume_words: Callable[[], list[str]] | None = None,
-    ways_on: Callable[[], list[str]] | None = None,
-    ways_past: Callable[[str | None], list[str]] = lambda _: [],
-) -> int:
-    """Give `job` the view that suits the output, run it, say the last words, and give the exit code.
+class Attendance:
+    """One command that runs seats, or only watches. `attend` does it, and gives the exit code."""
 
-    `resume_words` gives the arguments that resume it, and `ways_on` what to suggest once a discussion is over.
-    `ways_past` gives what else can be done about a seat that has failed, from its name if that is known.
-    """
-    sandbox.require_event_loop()
-    view = _view(store, as_json)
-    code, fault, resume = DiscussionError.exit_code, None, None
-    resume_words = resume_words or partial(same_words, store)
-    ways_on = ways_on or partial(advice.ways_after_the_end, store)
-    # Under --json, whatever is meant for a person, a question included, goes to standard error.
-    with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
-        try:
-            d = _until_signalled(job(view), store)
-        except _Interrupted:
-            code, resume = INTERRUPTED, _pasteable(resume_words())
-            tell(f"\nStopped. To resume: {resume}")
-        except BudgetSpent as error:
-            code, fault, resume = error.exit_code, str(error), _pasteable(_with_open_budget(resume_words()))
-            tell(f"{error}\nTo resume: {resume}")
-        except (SeatError, StorageError) as error:
-            code, fault, resume = error.exit_code, str(error), _pasteable(resume_words())
-            tell(f"{error}\nTo resume: {resume}")
-            if isinstance(error, SeatError):
-                with contextlib.suppress(InputError, StorageError):
-                    for way in ways_past(error.name if isinstance(error, SeatFailed) else None):
-                        tell(_masked(way))
-        except DiscussionError as error:
-            code, fault = error.exit_code, str(error)
-            raise
-        except Exception as error:
-            fault = str(error)
-            raise
-        else:
-            code = 0 if d.state == "agreed" else OVER  # a roundtable's verdict is read as `agreed`
-            view.conclude(d)
-            write(f"The record is {store.name}.")
-            if d.over and d.kind == "discussion":
-                write(_masked("\n".join(ways_on())))
-        finally:
-            for name, usage in view.usage.items():
-                write(f"{name}: {summary.spent(usage)}")
-            view.close(code, fault, resume)
-    return code
+    def __init__(self, asked: Asked, as_json: bool, command: Sequence[str] = (), begins: Begin = begin) -> None:
+        """`command` is how it is typed, up to a run's own flags. Without it, that is the --topic."""
+        self._asked, self._as_json, self._command, self._begin = asked, as_json, command, begins
+        self._run: Run | None = None
+
+    @classmethod
+    def of(
+        cls,
+        options: Options,
+        agents: list[str] | None,
+        topic: str | None,
+        file: str | None,
+        remote: str | None,
+        *,
+        as_json: bool,
+        command: Sequence[str] = (),
+    ) -> Self:
+        return cls(Asked(options, seats.parse(agents or []), topic, file, remote).checked(), as_json, command)
+
+    def attend(self, watched: Store | None = None) -> int:
+        """Give the work the view that suits the output, and say the last words. It only follows a `watched` file."""
+        host.require_event_loop()
+        # Choosing the file may wait for a remote, which inside the event loop would hold the signals up.
+        store = watched or start.open_file(self._asked, tell)
+        view = self._view = _view(store, self._as_json)
+        work = view.during(partial(watch, store, view)) if watched else self._take_part(store)
+        code, fault, resume = DiscussionError.exit_code, None, None
+        # Under --json, whatever is meant for a person, a question included, goes to standard error.
+        with contextlib.redirect_stdout(sys.stderr if self._as_json else sys.stdout):
+            try:
+                d = _until_signalled(work, store)
+            except _Interrupted:
+                code, resume = INTERRUPTED, self._command_that_resumes()
+                tell(f"\nStopped. To resume: {resume}")
+            except BudgetSpent as error:  # the old figure would only stop it again
+                code, fault = error.exit_code, str(error)
+                resume = f"{self._command_that_resumes(budget=None)} --budget USD"
+                tell(f"{error}\nTo resume: {resume}")
+            except (SeatError, StorageError) as error:
+                code, fault, resume = error.exit_code, str(error), self._command_that_resumes()
+                tell(f"{error}\nTo resume: {resume}")
+                if isinstance(error, SeatFailed):
+                    with contextlib.suppress(InputError, StorageError):
+                        tell("\n".join(self._ways_past(error.name)))
+            except Exception as error:
+                code, fault = error.exit_code if isinstance(error, DiscussionError) else code, str(error)
+                raise
+            else:
+                code = 0 if d.state in ("agreed", "verdict") else OVER
+                view.conclude(d)
+                write(f"The record is {view.store.name}.")
+                if d.over and d.kind == "discussion":
+                    write(self._masked("\n".join(self._ways_on())))
+            finally:
+                for name, usage in view.usage.items():
+                    write(f"{name}: {summary.spent(usage)}")
+                view.close(code, fault, resume)
+        return code
+
+    async def _take_part(self, store: Store) -> Discussion:
+        view, typed = self._view, self._asked.options
+        ears = {"on_event": view, "ask": view.ask, "wait_for_answers": view.wait_for_answers}
+        asked = replace(self._asked, options=typed.replaced(**ears, has_keyboard=view.has_keyboard))
+        with ExitStack() as held:
+            self._run = await self._begin(asked, held, _person(), store)
+            view.store = self._run.store
+            if self._run.claimed and all(seat.driver != "human" for seat in self._run.claimed):
+                notice_unread_input(typed)
+            waiting = [self._run]
+
+            async def take_part() -> Discussion:
+                """It is called again if the user reopens a deadlock, and the reopening has set its own limit."""
+                if not waiting:
+                    options = asked.options.replaced(**self._for_resuming(), rounds=None)
+                    waiting.append(await begin(replace(asked, options=options, file=view.store.name), held, None, None))
+                self._run = waiting.pop()
+                return await self._run.take_part()
+
+            return await view.during(take_part)
+
+    def _for_resuming(self) -> dict[str, Any]:
+        """A pipe cannot be read again, and the default panel serves only a new discussion."""
+        typed = self._asked.options
+        copies = {name: piped.name_of(text) for name, text in typed.piped.items() if text.strip() and self._run}
+        panel = self._run.options.panel if self._run else typed.panel
+        return {"context": tuple(copies.get(name, name) for name in typed.context), "panel": panel, "afresh": False}
+
+    def _command_that_resumes(self, agents: Sequence[str] | None = None, **changes: object) -> str:
+        asked, store = self._asked, self._view.store
+        topic = self._run.topic if self._run and not store.path.exists() else asked.topic
+        words = list(self._command or (["--topic", topic] if topic else []))
+        words += _agent_flags([seat.as_flag for seat in asked.seats] if agents is None else agents)
+        words += asked.options.replaced(**self._for_resuming() | changes).as_flags()
+        words += ["--json"] * self._as_json
+        is_chosen = self._run is not None or not asked.topic or asked.file is not None
+        words += store.arguments if is_chosen else store.arguments[2:]
+        return self._masked(shell.join(["agent-discussion", *words]))
+
+    def _ways_past(self, failed: str) -> list[str]:
+        """A new driver comes with this run's other seats, or it would wait for them for ever."""
+        store, claimed = self._view.store, self._run.claimed if self._run else ()
+        if self._asked.kind == "roundtable":
+            return []
+        is_on_record = store.path.exists()
+
+        def again(seat: Seat) -> str:
+            return seat.as_resumed if is_on_record else seat.as_flag
+
+        agents = [f"{failed}=DRIVER" if seat.name == failed else again(seat) for seat in claimed]
+        ways = [f"To give it another driver: {self._command_that_resumes(agents)}"]
+        if is_on_record:
+            when = "before you resume" if len(store.read().participants) > 2 else "once a third has joined"
+            ways.append(f"To drop it, {when}: {advice.command(store, 'drop', failed)}")
+            ways.append(f"To give up: {advice.command(store, 'stop')}")
+        return ways
+
+    def _ways_on(self) -> list[str]:
+        """The file does not record a seat's command, so a follow-up must be given it again."""
+        panel = self._for_resuming()["panel"]
+        again = ["--panel", panel] if panel else []
+        if any(seat.runs_or_downloads for seat in self._asked.seats):
+            again += _agent_flags([seat.as_flag for seat in self._asked.seats])
+        return advice.ways_after_the_end(self._view.store, *again)
+
+    def _masked(self, text: str) -> str:
+        return Masks.of(self._asked.options.project_folder).apply(text)
 
 
-def follow(store: Store, *, as_json: bool) -> int:
-    """What `watch` does."""
-    return attend(store, lambda view: view.during(partial(watch, store, view)), as_json=as_json)
+def _agent_flags(agents: Sequence[str]) -> list[str]:
+    return [word for agent in agents for word in ("--agent", agent)]
 
 
-def watched(options: Options, view: View) -> Options:
-    """The options, with this view as the one who is told and asked."""
-    return options.model_copy(update={"on_event": view, "ask": view.ask, "wait_for_answers": view.wait_for_answers})
-
-
-def person() -> Person | None:
+def _person() -> Person | None:
     """Whoever is at the terminal, if there is one."""
     if not is_terminal():
         return None
@@ -110,66 +184,15 @@ def person() -> Person | None:
     return questions
 
 
-def names_a_file(words: list[str]) -> bool:
-    return any(word.startswith(("--file", "-f")) for word in words)
-
-
-def same_words(store: Store) -> list[str]:
-    """The command that was typed resumes, because the file is the whole state."""
-    words = typed_words(store)
-    return words if names_a_file(words) else [*words, "--file", store.name]
-
-
-def typed_words(store: Store) -> list[str]:
-    """The arguments that were typed. A pipe cannot be read again, so its saved copy is named in its place."""
-    try:
-        copies = [pattern for pattern in store.read().settings.context if piped.is_copy(pattern)]
-    except DiscussionError:
-        copies = []
-    words: list[str] = []
-    for word in sys.argv[1:]:
-        if copies and word.startswith("--context=") and piped.is_piped(word.removeprefix("--context=")):
-            word = f"--context={copies.pop(0)}"
-        elif copies and words[-1:] == ["--context"] and piped.is_piped(word):
-            word = copies.pop(0)
-        words.append(word)
-    return words
-
-
-def without_flag(words: list[str], *spellings: str) -> list[str]:
-    """Without any use of a flag that takes a value: `--agent a`, `--agent=a`, `-a a` or `-aa`."""
-    with_value_attached = tuple(f"{flag}=" if flag.startswith("--") else flag for flag in spellings)
-    others, remaining = [], iter(words)
-    for word in remaining:
-        if word in spellings:
-            next(remaining, None)
-        elif not word.startswith(with_value_attached):
-            others.append(word)
-    return others
-
-
-def _with_open_budget(words: list[str]) -> list[str]:
-    """The old figure would only stop it again."""
-    return [*without_flag(words, "--budget"), "--budget", "USD"]
-
-
-def _pasteable(words: list[str]) -> str:
-    return _masked(shell.join(["agent-discussion", *words]))
-
-
-def _masked(text: str) -> str:
-    return Masks.of(Path.cwd()).apply(text)
-
-
 def _view(store: Store, as_json: bool) -> View:
     if as_json:
-        return JsonLines(sys.stdout)
+        return JsonLines(store, sys.stdout)
     if not is_terminal() or is_background_job():
-        return Plain()
+        return Plain(store)
     if os.environ.get("TERM") in ("dumb", "unknown"):
         from ..views.plain_terminal import PlainTerminal
 
-        return Plain() if sys.platform == "win32" else PlainTerminal(store)  # there, select takes only sockets
+        return Plain(store) if sys.platform == "win32" else PlainTerminal(store)  # there, select takes only sockets
     from ..views.live import Live
 
     return Live(store)

@@ -7,18 +7,19 @@ import typer
 from ..actions.discussion_file import DiscussionFile, NameTaken, StillWaiting
 from ..errors import Refused
 from ..format import names
+from ..options import Options
 from ..runner.advice import command
 from ..views.plain import write
-from .flags import DiscussionFlags, expands_flags
-from .options import File, Name, Remote, Topic
+from .common import File, Name, Remote, Topic
+from .flags import notice_unread_input, takes_options
 from .streams import tell
 from .take_part import Deadline, Timeout, wait_and_report
 
 
-@expands_flags
+@takes_options()
 def join(
     agent: Name,
-    flags: DiscussionFlags,
+    options: Options,
     topic: Topic = None,
     with_seats: Annotated[
         list[str] | None,
@@ -35,10 +36,10 @@ def join(
     From this window alone: `agent-discussion join --agent claude --with codex --diff --topic "What must change?"`
     """
     deadline = Deadline(timeout)
-    flags.notice_unread_input()
+    notice_unread_input(options)
     with DiscussionFile(file, remote=remote, notice=tell) as discussion:
         try:
-            d = discussion.join(agent, topic, timeout=deadline.left, with_seats=with_seats or (), **flags.given())
+            d = discussion.join(agent, topic, timeout=deadline.left, with_seats=with_seats or (), **options.given())
         except NameTaken as taken:
             seats = [word for seat in with_seats or () for word in ("--with", seat)]
             raise Refused(
@@ -46,7 +47,7 @@ def join(
                 f"If not, join as another: {command(discussion.store, 'join', '--agent', taken.free, *seats)}"
             ) from None
         except StillWaiting as waiting:
-            if topic or with_seats or flags.given():
+            if topic or with_seats or options.given():
                 write(f"{waiting} To go on waiting, run the same command again.")
             else:
                 write(f"{waiting} To go on waiting: {command(discussion.store, 'join', '--agent', agent)}")

@@ -15,7 +15,7 @@ from ..views import exports, summary
 from ..views.exports import Format
 from ..views.plain import write
 from .apply import NamedDocument, Round
-from .options import ANY_KIND, File, Json, Remote, store_for
+from .common import ANY_KIND, File, Json, Remote, store_for
 from .streams import tell
 
 
@@ -42,9 +42,11 @@ def watch(
 
     Example: `agent-discussion watch --file docs/queue.md`
     """
-    from .attend import follow
+    from ..options import Options
+    from .attend import Attendance
 
-    raise typer.Exit(follow(_store(file, remote), as_json=as_json))
+    watching = Attendance.of(Options(), None, None, file, remote, as_json=as_json, command=["watch"])
+    raise typer.Exit(watching.attend(_store(file, remote)))
 
 
 def export(

@@ -1,18 +1,19 @@
 """The roundtable command."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from ..format.model import Discussion
-from ..views.base import View
-from .flags import SeatFlags, expands_flags
-from .options import File, Json, Remote, store_for
+from ..options import Options
+from .common import File, Json, Remote
+from .flags import takes_options
 
 
-@expands_flags
+@takes_options(lambda _, flag: not flag.not_at_a_table)
 def roundtable(
-    flags: SeatFlags,
+    options: Options,
     motion: Annotated[
         str | None, typer.Argument(metavar="[MOTION]", help="The decision to test. Leave it out to resume.")
     ] = None,
@@ -28,12 +29,6 @@ def roundtable(
     ] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Use the motion and the files as they are.")] = False,
     quick: Annotated[bool, typer.Option("--quick", help="Skip the cross-review.")] = False,
-    words: Annotated[
-        int | None, typer.Option(metavar="N", help="The length of a statement or a review. Default: 300")
-    ] = None,
-    # These two are here to be turned away, with the command that does take them.
-    diff: Annotated[str | None, typer.Option(hidden=True)] = None,
-    document: Annotated[str | None, typer.Option(hidden=True)] = None,
     file: File = None,
     remote: Remote = None,
     as_json: Json = False,
@@ -42,23 +37,14 @@ def roundtable(
 
     Example: `agent-discussion roundtable "We should move the queue to Postgres" --context 'docs/*.md'`
     """
-    from ..roundtable.agenda import Agenda, checked_options
-    from ..roundtable.run import convene, settled
-    from .attend import attend, person, watched
+    from ..roundtable.agenda import Agenda, asked_of_a_table
+    from ..roundtable.run import begin_roundtable
+    from .attend import Attendance
 
-    agenda = Agenda.of(motion, agent or [], chair, seat or [], audience=table, exact=exact, quick=quick)
-    given = checked_options(**flags.given(), words=words, diff=diff, document=document)
-    store = store_for(file, remote, topic=motion, kinds=("roundtable",))
-
-    async def sit(view: View) -> Discussion:
-        with_agents, options = await settled(store, agenda, watched(given, view), person())
-        if not with_agents.has_a_person(store.read()):
-            flags.notice_unread_input()
-
-        async def hold() -> Discussion:
-            await convene(store, with_agents, options)
-            return store.read()
-
-        return await view.during(hold)
-
-    raise typer.Exit(attend(store, sit, as_json=as_json))
+    agenda = Agenda.of(seat or [], audience=table, exact=exact, quick=quick)
+    asked = asked_of_a_table(options, agent or [], chair, motion, file, remote)
+    own_flags: dict[str, Sequence[str | None]] = {"--chair": [chair], "--seat": seat or [], "--table": [table]}
+    words = [word for flag, values in own_flags.items() for value in values if value for word in (flag, value)]
+    words += ["--exact"] * exact + ["--quick"] * quick
+    command = ["roundtable", *([asked.topic] if asked.topic else []), *words]
+    raise typer.Exit(Attendance(asked, as_json, command, partial(begin_roundtable, agenda)).attend())

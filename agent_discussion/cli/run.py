@@ -6,13 +6,10 @@ import typer
 
 from .. import __version__
 from ..errors import InputError
-from .flags import DiscussionFlags, expands_flags
-from .options import File, Json, Remote, Topic, store_for
-
-Agents = Annotated[
-    list[str] | None,
-    typer.Option("--agent", "-a", metavar="NAME[=DRIVER[:ARG]]", help="A seat to run. Repeat it for more."),
-]
+from ..options import Options
+from ..runner.files import is_finished
+from .common import Agents, File, Json, Remote, Topic, store_for
+from .flags import takes_options
 
 
 def _print_version(asked: bool) -> None:
@@ -21,12 +18,12 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@expands_flags
+@takes_options(lambda _, flag: flag.is_everyday)
 def run(
     invocation: typer.Context,
-    flags: DiscussionFlags,
-    agent: Agents = None,
+    options: Options,
     topic: Topic = None,
+    agent: Agents = None,
     file: File = None,
     remote: Remote = None,
     as_json: Json = False,
@@ -36,27 +33,24 @@ def run(
 ) -> None:
     """AI coding agents argue a question to a decision, through one Markdown file.
 
-    With no command: create, join or resume the discussion, and speak for each seat until it ends.
+    With no command, it starts a discussion, joins one or resumes one:
 
-    Seat the agents that you have: `agent-discussion --topic "Should we split the billing module?"`
-
-    Improve a plan: `agent-discussion --document plan.md --topic "Make this plan safe to build"`
-
-    One seat in each of two terminals: `agent-discussion --agent claude --file discussion.md`
-
-    Resume: `agent-discussion`
+    \b
+    agent-discussion --topic "Should we split the billing module?"
+    agent-discussion --document plan.md --topic "Make this plan safe"
+    agent-discussion --agent claude --file discussion.md  (in two terminals)
     """
     if invocation.invoked_subcommand:
         raise InputError(f"Options go after the command: agent-discussion {invocation.invoked_subcommand} --help")
-    from .discussing import Discussing
+    from .attend import Attendance
 
-    raise typer.Exit(Discussing(flags, agent or [], topic, file, remote).attend(as_json=as_json))
+    raise typer.Exit(Attendance.of(options, agent, topic, file, remote, as_json=as_json).attend())
 
 
-@expands_flags
+@takes_options()
 def follow_up(
     question: Annotated[str, typer.Argument(metavar="QUESTION", help="What to decide next.")],
-    flags: DiscussionFlags,
+    options: Options,
     agent: Agents = None,
     file: Annotated[
         str | None, typer.Option("--file", "-f", metavar="PATH", help="The finished discussion. Default: the latest.")
@@ -64,13 +58,15 @@ def follow_up(
     remote: Remote = None,
     as_json: Json = False,
 ) -> None:
-    """Start a new discussion that is given the result of a finished one, with the same seats.
+    """Decide a further question, with the same seats.
 
-    Example: `agent-discussion follow-up "How do we move the existing jobs?"`
+    Example: agent-discussion follow-up "How do we move the existing jobs?"
     """
-    from .discussing import Discussing
+    from .attend import Attendance
 
-    with store_for(file or flags.follows, remote, writes=False) as earlier:
+    if file and options.follows:
+        raise InputError("--file and --follows both name the discussion to follow. Give one.")
+    with store_for(file or options.follows, remote, is_finished, writes=False) as earlier:
         earlier.read()  # which fetches it, if it is on a remote
-        flags.follows = earlier.name
-    raise typer.Exit(Discussing(flags, agent or [], question, None, remote).attend(as_json=as_json, is_follow_up=True))
+    following = options.replaced(follows=earlier.name)
+    raise typer.Exit(Attendance.of(following, agent, question, None, remote, as_json=as_json).attend())

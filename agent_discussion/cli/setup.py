@@ -15,13 +15,14 @@ _LOGINS = {True: "logged in", False: "not logged in", None: None}
 
 def doctor() -> None:
     """List each driver with its version, its login and any fix, and the saved set-ups in force. Calls no model."""
-    from .. import drivers
+    from .. import drivers, sandbox
     from ..runner.choosing import probe_all
 
     for name, probe in probe_all(drivers.ranked(), Path.cwd()).items():
         write(f"{name:<12} {_described(probe)}")
         if probe.fix:
             write(f"{'':<12} Fix: {probe.fix}")
+    write(f"{'--run':<12} {sandbox.obstacle() or 'works: commands run in a bubblewrap sandbox'}")
     _show_saved_setups()
 
 

@@ -7,8 +7,9 @@ import typer
 from ..actions.discussion_file import DiscussionFile
 from ..discussion import result
 from ..runner.advice import command, ways_after_reopening
+from ..views import summary
 from ..views.plain import write
-from .options import File, Remote
+from .common import File, Remote
 from .streams import notice_unread_input, tell
 
 
@@ -44,7 +45,7 @@ def drop(
 def stop(file: File = None, remote: Remote = None) -> None:
     """Close the discussion without agreement. Its seats end, in the background too."""
     with DiscussionFile(file, remote=remote, notice=tell) as discussion:
-        write(result.outcome(discussion.stop()))
+        write(summary.outcome(discussion.stop()))
 
 
 def reopen(

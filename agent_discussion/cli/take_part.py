@@ -11,7 +11,7 @@ import typer
 from .. import shell
 from ..actions import text_copies
 from ..actions.background import BackgroundSeats
-from ..actions.discussion_file import DiscussionFile, StillWaiting
+from ..actions.discussion_file import DiscussionFile, StillWaiting, has_participant
 from ..discussion import open_agent, order, quoting, replies, result, rules, sight
 from ..discussion.snapshot import Snapshot
 from ..errors import DiscussionError, InputError, Refused, StorageError
@@ -23,7 +23,7 @@ from ..runner.advice import command, way_to_reopen
 from ..storage import Store, TimedOut
 from ..views.plain import write
 from . import OVER
-from .options import File, Name, Remote, store_for
+from .common import File, Name, Remote, store_for
 from .streams import is_terminal, notice_unread_input, tell
 
 HOST_PATIENCE = 100.0
@@ -82,7 +82,7 @@ def say(
     Example: `agent-discussion say --agent claude "Backups come first." --text plan.md --propose "Move in two steps."`
     """
     deadline = Deadline(timeout)
-    store = store_for(file, remote, timeout=deadline.left)
+    store = store_for(file, remote, has_participant(agent), deadline.left)
     with DiscussionFile(store, notice=tell) as discussion:
         before = discussion.read()
         text = _message(message, source)

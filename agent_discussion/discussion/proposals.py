@@ -32,7 +32,9 @@ def put_forward(
     if stance.kind == "accepts":
         if stance.round is None or message.proposed_text is not None:  # a condition, or a text of its own
             return None
-        return backing.get(stance.round)
+        accepted = backing.get(stance.round)
+        is_no_option_now = accepted and options and accepted.round and accepted.title not in options
+        return None if is_no_option_now else accepted
     title = option_named(stance.text, options) if options else stance.text
     if title is None:
         return None

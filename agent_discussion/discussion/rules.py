@@ -119,8 +119,6 @@ def _check_options(d: Snapshot, wanted: Settings, document: Document | None) -> 
         stance = read_stance(f"Proposal: {option}", literally=True)
         if option != one_line(option) or stance is None or stance.text != option:
             raise InputError(f"--option {option[:80]!r} must be plain words on one line, with no emphasis around them.")
-    if d.round and options != d.settings.options:
-        raise InputError("The options cannot change once a Round is in. Leave out --option, or name another --file.")
 
 
 def _paragraph(d: Snapshot, text: str | None) -> str:

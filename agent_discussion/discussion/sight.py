@@ -82,7 +82,7 @@ def basis(d: Snapshot, name: str, seen: int) -> Basis:
     else:
         kind, last_seen = "opening" if writes_opening(d, name) else "round", seen - 1
     last_words = d.messages[last_seen].text if last_seen is not None and last_seen < len(d.messages) else ""
-    digest = zlib.crc32(f"{d.topic} {d.started} {last_words}".encode(errors="replace"))
+    digest = zlib.crc32(f"{d.topic} {d.started} {d.settings.fingerprints} {last_words}".encode(errors="replace"))
     own_latest = d.last_spoke.get(names.fold(name))
     return Basis(kind, own_latest, len(d.note_indexes), len(d.earlier_endings), d.document is not None, digest)
 

@@ -5,15 +5,21 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from ..discussion import quoting
 from .decoding import lines_of
 
+if TYPE_CHECKING:
+    from .diff import Diff
+    from .gate import Gate
+    from .subject import Subject
+
 MAX_BYTES = 1 << 20
 """For all of it together."""
-DIFF = "--diff"
+_MOST_LEFT_OUT_NAMED = 200
 _FEW = 5
 _Item = TypeVar("_Item")
 
@@ -25,38 +31,38 @@ class Part(NamedTuple):
     text: str
 
 
-class Input(NamedTuple):
-    """What one `--context` pattern or the `--diff` gave. `name` is the flag, with the pattern as it is recorded."""
-
-    name: str
-    parts: tuple[Part, ...]
-
-    def fingerprint(self, top: Path) -> str:
-        """The same in every clone, and from every folder of it."""
-        return digest(json.dumps([(shown(path, top) if path else "", text) for path, text in self.parts]))
-
-
 @dataclass(frozen=True)
 class Briefing:
-    """The inputs as a seat reads them."""
+    """The subject as a seat reads it."""
 
     context: str
     """The `--context` files and the `--diff`."""
     instructions: str
     files: frozenset[Path]
     """Those in `context`."""
+    size: int
+    """Of all the texts together, in bytes."""
 
     @classmethod
-    def of(cls, inputs: Sequence[Input], instructions: Iterable[Part], cwd: Path) -> "Briefing":
-        files = dict.fromkeys(part for each in inputs if each.name != DIFF for part in each.parts)
-        changes = [part for each in inputs if each.name == DIFF for part in each.parts]
-        blocks = [_quoted(part, cwd) for part in files]
-        if changes:
-            about = ' about="the changes that the user has made, with paths from the top of the repository"'
-            blocks.append(quoting.tagged("diff", "\n".join(part.text for part in changes), about))
-        further_instructions = [_quoted(part, cwd) for part in instructions if part not in files]
-        paths = frozenset(part.path for part in (*files, *changes) if part.path)
-        return cls("\n".join(blocks), "\n".join(further_instructions), paths)
+    def of(cls, subject: "Subject", gate: "Gate") -> "Briefing":
+        """Without what the gate hides, since another terminal may have excluded more."""
+
+        def allowed(parts: Iterable[Part]) -> list[Part]:
+            distinct = dict.fromkeys(parts)
+            return [part for part in distinct if not (part.path and gate.hides(part.path, named_by_user=True))]
+
+        files = allowed(part for parts in subject.context.values() for part in parts)
+        instructions = allowed(part for part in subject.instructions if part not in files)
+        blocks, changes = [_quoted(part, gate.root) for part in files], []
+        if subject.diff:
+            changes = [Part(gate.top / name, patch) for name, patch in subject.diff.patches.items()]
+            blocks.append(_quoted_diff(subject.diff))
+        return cls(
+            context="\n".join(blocks),
+            instructions="\n".join(_quoted(part, gate.root) for part in instructions),
+            files=frozenset(part.path for part in (*files, *changes) if part.path),
+            size=size_of([*files, *instructions, *changes]),
+        )
 
     @cached_property
     def text(self) -> str:
@@ -64,6 +70,18 @@ class Briefing:
             self.instructions and f"The project's conventions, for your information:\n{self.instructions}",
             self.context and f"Files that the user gives as evidence:\n{self.context}",
         )
+
+
+def _quoted_diff(diff: "Diff") -> str:
+    about = ' about="the changes that the user has made, with paths from the top of the repository"'
+    blocks = [quoting.tagged("diff", "\n".join(diff.patches.values()), about)]
+    if diff.commit_messages:
+        blocks.append(quoting.tagged("commits", diff.commit_messages, ' about="what their author says of them"'))
+    if diff.left_out:
+        lines = [f"{name}: {why}" for name, why in islice(diff.left_out.items(), _MOST_LEFT_OUT_NAMED)]
+        about = f' about="{counted_files(len(diff.left_out))} changed and not shown, for which you cannot vouch"'
+        blocks.append(quoting.tagged("left-out", "\n".join(lines), about))
+    return "\n".join(blocks)
 
 
 def _quoted(part: Part, cwd: Path) -> str:

@@ -18,7 +18,7 @@ from .decoding import NotText, OtherEncoding, decode, with_line_feeds
 from .document import document_from
 from .gate import Gate
 from .masks import Masks
-from .patterns import Globs, Pattern, located, without_braces
+from .patterns import Globs, Pattern, is_on_other_host, located, without_braces
 
 INSTRUCTIONS = ("AGENTS.md", "CLAUDE.md")
 TOO_LARGE = f"The --context files, the --diff and AGENTS.md are limited to {MAX_BYTES >> 20} MiB together."
@@ -33,7 +33,7 @@ _LINK_TO_FOLDER = "a link to a folder, which has to be named by itself"
 class FileReader:
     """Reads for a run in `gate.root`, and tells the user whatever it leaves out."""
 
-    def __init__(self, gate: Gate, masks: Masks, notice: Callable[[str], None]) -> None:
+    def __init__(self, gate: Gate, masks: Masks, notice: Callable[[str], object]) -> None:
         self._gate, self._masks, self._notice = gate, masks, notice
         self._cwd = gate.root
         # People keep their home folder in git for its settings. That does not make all of it the project.
@@ -47,18 +47,14 @@ class FileReader:
         enters_project = target.is_relative_to(self._project) and not path.is_relative_to(self._project)
         return Pattern(target if enters_project else path, glob)
 
-    def recorded_pattern(self, text: str, readings: list[Pattern]) -> Pattern:
-        """The first of the readings that names some file of the project."""
-        inside = [pattern for pattern in readings if self._is_inside(pattern)]
-        for pattern in inside:
-            if any(self._names_a_file(each) for each in _alternatives(pattern)):
-                return pattern
-        if len(inside) < len(readings):
+    def recorded_pattern(self, text: str, origin: Path) -> Pattern:
+        pattern = None if is_on_other_host(text, self._cwd) else located(text, origin)
+        if pattern is None or not self._is_inside(pattern):
             raise InputError(
                 f"The file names {text}, which is missing or outside the working directory. "
                 "Give --context again to use it."
             )
-        return readings[0]
+        return pattern
 
     def context(self, text: str, pattern: Pattern, *, typed: bool) -> tuple[Part, ...]:
         """The files of one `--context`. `text` is how the user knows it."""
@@ -181,11 +177,6 @@ class FileReader:
     def _is_inside(self, pattern: Pattern) -> bool:
         path = pattern.path
         return path is not None and path.is_relative_to(self._project) and not self._is_link_out(path)
-
-    def _names_a_file(self, pattern: Pattern) -> bool:
-        if pattern.path is None or not self._is_inside(pattern):
-            return False
-        return not pattern.glob or any(_Walk(pattern.glob).names(pattern.path))
 
     def _account(self, reason: str, paths: list[Path]) -> str:
         """One sentence on the files that were kept back for one reason."""

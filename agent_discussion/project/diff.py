@@ -7,13 +7,13 @@ private key shows nothing, UTF-16 reads as text, and no diff driver runs.
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from .briefing import MAX_BYTES, Part
+from .briefing import MAX_BYTES
 from .changed_files import ABSENT, ChangedFile, changed_files, is_own_record, reasons_to_leave_out
 from .committed import LARGEST_FILE, BaseFiles, contents
 from .comparing import hunks
@@ -178,18 +178,3 @@ def _instructions(changes: list[ChangedFile], at_base: BaseFiles, masks: Masks) 
             with contextlib.suppress(NotText):
                 by_text.setdefault((folder, text_of(at_base.read(name) or b"")), name)
     return {_sendable(name): masks.apply(text) for (_, text), name in by_text.items() if text.strip()}
-
-
-def merge_base(cwd: Path, ref: str) -> Base:
-    return find_base(cwd, ref)
-
-
-def recorded_base(cwd: Path, commit: str) -> Base:
-    return find_base(cwd, commit)
-
-
-def changes_since(base: Base, gate: Gate, masks: Masks, notice: Callable[[str], None]) -> tuple[Part, ...]:
-    diff = read_diff(base, gate, masks)
-    for name, reason in diff.left_out.items():
-        notice(f"--diff leaves out {name}, as {reason}.")
-    return tuple(Part(gate.top / name, patch) for name, patch in diff.patches.items())

@@ -3,12 +3,11 @@
 import asyncio
 import contextlib
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
 
-from ..discussion import rules as discussion_rules
 from ..discussion.snapshot import Snapshot
 from ..drivers.function import Speak
 from ..errors import InputError, Refused
@@ -17,18 +16,19 @@ from ..format import names
 from ..format.model import without_fingerprint
 from ..format.settings import LATEST_FORMAT, Settings
 from ..format.writer import now
+from ..options import Options
 from ..runner.advice import command
-from ..runner.choosing import Person, choose_seats
-from ..runner.files import choose_store
+from ..runner.choosing import Person
+from ..runner.host import require_event_loop
 from ..runner.live_file import LiveFile, blocking
-from ..runner.options import Options
-from ..runner.sandbox import require_event_loop
+from ..runner.run import Run, settle
 from ..runner.seats import Agents, Seat, record_of, resolve
 from ..runner.shared import Shared
 from ..runner.speaker import Speaker
+from ..runner.start import Asked
 from ..storage import Store
 from . import rules
-from .agenda import Agenda, checked_options
+from .agenda import Agenda, asked_of_a_table
 from .drafting import TableDrafter
 from .history import CHAIR, REVIEW, STATEMENT, Roundtable, TableSeat
 
@@ -47,73 +47,69 @@ async def arun_roundtable(
     **options: object,
 ) -> Roundtable:
     """Start or resume a roundtable. The arguments are the command's flags, and `agents` is as for `run`."""
-    agenda = Agenda.of(motion, agents, chair, seats, audience=table, exact=exact, quick=quick)
-    checked = checked_options(**options)
+    agenda = Agenda.of(seats, audience=table, exact=exact, quick=quick)
+    asked = asked_of_a_table(Options.checked(**options), agents, chair, motion, file, remote)
     require_event_loop()
-    choose = partial(choose_store, file, remote, topic=agenda.motion, kinds=("roundtable",), notice=checked.notice)
-    with await asyncio.to_thread(choose) as store:  # it may have to wait for a remote
-        return await convene(store, *await settled(store, agenda, checked))
+    with contextlib.ExitStack() as held:
+        run = await begin_roundtable(agenda, asked, held)
+        return Roundtable.of(await run.take_part())
 
 
 run_roundtable = blocking(arun_roundtable)
 
 
-async def settled(
-    store: Store, agenda: Agenda, options: Options, person: Person | None = None
-) -> tuple[Agenda, Options]:
-    """With the saved set-ups taken in, and with the agents that are found if none is named or on record."""
-    d = await asyncio.to_thread(store.read)
-    needed = bool(agenda.motion) and not d.seats and not agenda.chair
-    agents, options = await choose_seats(list(agenda.agents), options, needed=needed, person=person, roundtable=True)
-    return replace(agenda, agents=agents), options
-
-
-async def convene(store: Store, agenda: Agenda, options: Options) -> Roundtable:
-    """Make the calls that the file still lacks."""
-    d = await asyncio.to_thread(store.read)  # the first read may have to wait for a remote
-    _check_file(store, d, agenda)
-    if d.over:
-        return Roundtable.of(LiveFile(store, options.emit).discussion)
-    shared = Shared(store, options)
-    agenda = agenda.resolved()  # a mistyped driver leaves nothing behind
+async def begin_roundtable(
+    agenda: Agenda, asked: Asked, held: contextlib.ExitStack, person: Person | None = None, store: Store | None = None
+) -> Run:
+    """Settle everything as for a discussion, and hold the chair until `held` closes. Nothing is written yet."""
+    asked, (store, (options, _, _), access), agents = await settle(asked, held, person, store)
+    if access is None:
+        return Run(store, options)
+    # A mistyped driver leaves nothing behind.
+    asked = replace(asked, seats=[resolve(agent) for agent in agents], chair=asked.chair and resolve(asked.chair))
     release = await asyncio.to_thread(store.hold, CHAIR, insist=True)
     if release is None:
         raise Refused(f"Another process is running {store.name}. To follow it: {command(store, 'watch')}")
-    try:
-        return await _Sitting(LiveFile(store, shared.emit), agenda, shared).run()
-    finally:
-        release()
+    held.callback(release)
+    shared = Shared(store, options, access)
+    return _TableRun(store, options, asked.topic, _named_agents(asked), agenda=agenda, asked=asked, shared=shared)
 
 
-def _check_file(store: Store, d: Snapshot, agenda: Agenda) -> None:
-    if d.topic and d.kind != "roundtable":
-        raise InputError(f"{store.name} is a discussion, not a roundtable. Name another --file.")
-    if agenda.motion and not d.is_unstarted and not discussion_rules.same_topic(d, agenda.motion):
-        raise InputError(
-            f"{store.name} is about {d.topic!r}. Leave out the motion to resume it, or name another --file."
-        )
-    if not (agenda.motion or d.topic):
-        raise InputError('Give the motion, as in: agent-discussion roundtable "We should move the queue to Postgres"')
+def _named_agents(asked: Asked) -> list[Seat]:
+    return [*asked.seats, asked.chair] if asked.chair else list(asked.seats)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _TableRun(Run):
+    """Makes the calls that the file still lacks."""
+
+    agenda: Agenda
+    asked: Asked
+    shared: Shared
+
+    async def take_part(self, *, reports_silence: bool = True) -> Snapshot:
+        await _Sitting(LiveFile(self.store, self.shared.emit), self.agenda, self.asked, self.shared).run()
+        return self.store.read()
 
 
 class _Sitting:
     """One run of one roundtable, from whichever stage its file has reached."""
 
-    def __init__(self, file: LiveFile, agenda: Agenda, shared: Shared) -> None:
-        self._file, self._agenda, self._shared = file, agenda, shared
+    def __init__(self, file: LiveFile, agenda: Agenda, asked: Asked, shared: Shared) -> None:
+        self._file, self._agenda, self._asked, self._shared = file, agenda, asked, shared
         d, table = file.discussion, self._table
         self._exact = agenda.exact or d.settings.exact
         # Once one seat has reviewed, all must.
         self._quick = table.quick or (agenda.quick and not any(seat.review for seat in table.seats))
         self._words = shared.options.words or (rules.words_allowed(d) if table.seats else rules.DEFAULT_WORDS)
-        self._chairing_agent = agenda.chair or next(iter(agenda.agents), None)
+        self._chairing_agent = asked.chair or next(iter(asked.seats), None)
         self._chair = self._seat(CHAIR, self._chairing_agent)
 
     @property
     def _table(self) -> Roundtable:
         return Roundtable.of(self._file.discussion)
 
-    async def run(self) -> Roundtable:
+    async def run(self) -> None:
         briefs = self._briefs()
         self._check_evidence()
         self._check_efforts(briefs)
@@ -140,7 +136,6 @@ class _Sitting:
             if self._table.stage == "verdict":
                 synthesis, outcome = await chair.verdict(self._table)
                 await self._file.append(lambda d: rules.conclude(d, synthesis, outcome))
-        return self._table
 
     # Before any call
 
@@ -158,7 +153,7 @@ class _Sitting:
         return seated
 
     def _check_evidence(self) -> None:
-        changes = self._shared.access.changed_inputs
+        changes = self._shared.access.subject.changed_inputs(self._file.discussion.settings)
         if changes and self._table.messages:
             raise InputError(
                 "All at a roundtable must argue from the same evidence, and since this one began: "
@@ -166,7 +161,7 @@ class _Sitting:
             )
 
     def _check_efforts(self, briefs: dict[str, str]) -> None:
-        known = list(dict.fromkeys([CHAIR, *briefs, *(agent.name for agent in self._agenda.named_agents)]))
+        known = list(dict.fromkeys([CHAIR, *briefs, *(agent.name for agent in _named_agents(self._asked))]))
         for name in self._shared.options.efforts:
             if not names.find(name, known):
                 raise InputError(f"--effort names {name!r}, who is not one of: {', '.join(known)}.")
@@ -191,27 +186,21 @@ class _Sitting:
 
     def _spread(self, everyone: Sequence[str]) -> list[Seat]:
         """The seats take the agents in turn. With no agents, each has its driver on record, or else the chair's."""
-        if self._agenda.agents:
-            return [self._seat(name, agent) for name, agent in zip(everyone, cycle(self._agenda.agents))]
+        if self._asked.seats:
+            return [self._seat(name, agent) for name, agent in zip(everyone, cycle(self._asked.seats))]
         agent = None if self._table.seats else self._chairing_agent or self._chair
         return [self._seat(name, agent) for name in everyone]
 
     def _seat(self, name: str, agent: Seat | None) -> Seat:
         if agent:
-            self._pass_effort_on(agent.name, name)
-            return replace(agent, name=name)
+            # `--effort codex=high` holds for each seat that codex speaks for, unless that seat has its own.
+            efforts = self._shared.options.efforts
+            given_for = names.find(name, efforts) or names.find(agent.name, efforts)
+            return replace(agent, name=name, effort=given_for and efforts[given_for])
         record = record_of(self._file.discussion, name)
         if record is None:
             raise InputError("No driver is on record here. Name one, such as: --agent claude")
         return resolve(Seat(name), record)
-
-    def _pass_effort_on(self, agent: str, seat: str) -> None:
-        """`--effort codex=high` holds for each seat that codex speaks for, unless that seat has its own."""
-        options = self._shared.options
-        given_for = names.find(agent, options.efforts)
-        if given_for and not names.find(seat, options.efforts):
-            efforts = options.efforts | {seat: options.efforts[given_for]}
-            self._shared.options = options.model_copy(update={"efforts": efforts})
 
     def _drafter(self, seat: Seat, *, tools: bool) -> TableDrafter:
         return TableDrafter(Speaker(seat, self._shared, tools=tools), self._shared, self._words)
@@ -223,7 +212,7 @@ class _Sitting:
         last_label = STATEMENT if self._quick else REVIEW
         finished = [seat.name for seat in self._table.seats if seat.has_written(last_label)]
         speaking = [seat for seat in (self._chair, *seats) if seat.name not in finished]
-        efforts = {seat.name: self._shared.effort_of(seat.name) for seat in speaking}
+        efforts = {seat.name: seat.effort or self._shared.effort_of(seat.name) for seat in speaking}
         settings = Settings(
             format=max(LATEST_FORMAT, self._file.discussion.settings.format),
             seats={seat.name: seat.record for seat in speaking},
@@ -231,13 +220,13 @@ class _Sitting:
             words=self._words,
             quick=self._quick,
         )
-        return settings.merged(self._shared.to_record())
+        return settings.merged(self._shared.to_record(self._file.discussion.settings))
 
     async def _record(self, settings: Settings) -> None:
         await self._file.append(partial(rules.record, wanted=settings))
 
     async def _open(self, chair: TableDrafter, briefs: dict[str, str]) -> None:
-        question = self._agenda.motion or self._file.discussion.topic
+        question = self._asked.topic or self._file.discussion.topic
         motion = None
         if self._chair_is_asked_first:
             motion, composed = await chair.motion(question, exact=self._exact, audience=self._agenda.audience)
@@ -245,6 +234,7 @@ class _Sitting:
         # The file begins only now, so a question that was turned away leaves none.
         settings = self._settings().merged(Settings(exact=self._exact))
         await self._file.append(lambda d: rules.start(d, question, now(), settings))
+        self._shared.access.save_piped()
         briefs = {name: self._shared.masks.apply(brief) for name, brief in briefs.items()}
         drivers = {seat.name: seat.record for seat in self._spread(list(briefs))}
         await self._file.append(lambda d: rules.open_table(d, motion, briefs, drivers))

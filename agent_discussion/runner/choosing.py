@@ -1,4 +1,4 @@
-"""Who is seated when the user names nobody: a saved panel, or else the agents that are installed.
+"""Who is seated: those whom the user named, a saved panel, or else the agents that are installed.
 
 Nobody's code goes to a maker that they did not name until they have agreed to it, by `yes` or at the terminal.
 """
@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from .. import drivers
 from ..discussion.snapshot import Snapshot
@@ -17,11 +17,10 @@ from ..drivers.facts import Kind
 from ..drivers.function import in_thread
 from ..errors import InputError
 from ..format import names
-from . import panels, seats
-from .options import Options
-from .panels import Panel
+from ..options import Options
+from . import follow_up, seats
 from .seats import NoDriver, Seat
-from .setups import FILE_NAME, SavedSetups
+from .start import Asked, Resolved
 
 MOST_MAKERS = 3
 
@@ -36,33 +35,45 @@ class Person(Protocol):
     async def choose(self, question: str, choices: Sequence[str]) -> str: ...
 
 
-async def choose_seats(
-    wanted: list[Seat], options: Options, *, needed: bool, person: Person | None = None, roundtable: bool = False
-) -> tuple[list[Seat], Options]:
-    """The seats, and the options with the saved set-ups taken in. Seats are `needed` if the file records none."""
-    saved = SavedSetups.of(options.project_folder)
-    options = options.over({"saved_exclude": saved.exclude})
-    panel = _panel_meant(saved, options.panel, default_serves=needed and not wanted)
-    if panel:
-        if panel.seats and not wanted:
-            await _confirm_panel(panel, options, person)
-            wanted = panel.seats
-        options = options.over(_options_of(panel, wanted, roundtable) | {"panel": panel.name})
-    if needed and not wanted:
-        wanted = await _best_found(options, person)
-        if len(wanted) == 1 and not roundtable:
-            wanted = wanted * 2
-    return wanted, options
+async def choose_seats(asked: Asked, resolved: Resolved, d: Snapshot, person: Person | None) -> list[Seat]:
+    """Empty if the seats on record are meant."""
+    options, panel = resolved.options, resolved.panel
+    is_alone = not (asked.open_agent or asked.chair or seats.on_record(d))
+    takes_two = is_alone and asked.kind == "discussion" and not options.question
+    if asked.seats:
+        named = await _with_drivers(asked.seats, d, options, person)
+        return _in_two_seats(named) if takes_two and options.review else named
+    if panel and panel.seats:
+        if not panel.is_confirmed():
+            heading = f"Panel {panel.name} of {panel.file.path} would seat these"
+            await _confirm(heading, panel.agents, panel.agents, options, person)
+            panel.remember_confirmation()
+        saved = _without_the_place_of(asked.open_agent, panel.seats)
+        return _in_two_seats(saved) if takes_two and options.review else saved
+    if not is_alone or not (asked.topic or d.is_unstarted):
+        return []
+    if resolved.earlier and seats.on_record(resolved.earlier):
+        return follow_up.same_seats(resolved.earlier)
+    return await _best_found(options, person, takes_two=takes_two)
 
 
-def brings_input(options: Options, *, default_serves: bool) -> bool:
-    """Whether the run, or its panel, brings changes, a document or an earlier result for the seats to read."""
-    panel = _panel_meant(SavedSetups.of(options.project_folder), options.panel, default_serves=default_serves)
-    combined = options.over(panel.options) if panel else options
-    return any(given is not None for given in (combined.diff, combined.document, combined.follows))
+async def refuse_unusable(wanted: Sequence[Seat], d: Snapshot, project: Path) -> None:
+    """Before the user is asked for a topic. A run that has one finds the same out sooner by starting its seats."""
+    used = {seats.resolve(seat, seats.record_of(d, seat.name)).driver for seat in wanted}
+    makers = [name for name in drivers.ranked(Kind.MAKER) if name in used]
+    for name, probe in (await in_thread(partial(probe_all, makers, project))).items():
+        if not probe.usable:
+            raise InputError(f"{name} cannot be seated, {_why(probe)}")
 
 
-async def with_drivers(wanted: list[Seat], d: Snapshot, options: Options, person: Person | None) -> list[Seat]:
+def probe_all(driver_names: Sequence[str], project: Path) -> dict[str, Probe]:
+    """Side by side, because some programs take seconds to say their version."""
+    loaded = [drivers.load(name) for name in driver_names]
+    with ThreadPoolExecutor(len(loaded) or 1) as threads:
+        return dict(zip(driver_names, threads.map(lambda driver: driver.probe(project), loaded), strict=True))
+
+
+async def _with_drivers(wanted: Sequence[Seat], d: Snapshot, options: Options, person: Person | None) -> list[Seat]:
     """Check each seat before anything is asked or written. A person may choose a driver for one that has none."""
     checked = []
     for seat in wanted:
@@ -78,62 +89,50 @@ async def with_drivers(wanted: list[Seat], d: Snapshot, options: Options, person
     return checked
 
 
-def probe_all(driver_names: Sequence[str], project: Path) -> dict[str, Probe]:
-    """Side by side, because some programs take seconds to say their version."""
-    loaded = [drivers.load(name) for name in driver_names]
-    with ThreadPoolExecutor(len(loaded)) as threads:
-        return dict(zip(driver_names, threads.map(lambda driver: driver.probe(project), loaded), strict=True))
+def _in_two_seats(wanted: list[Seat]) -> list[Seat]:
+    """Nobody can agree alone, so a lone agent takes two seats."""
+    if len(wanted) != 1:
+        return wanted
+    return [wanted[0], replace(seats.resolve(wanted[0]), name=f"{wanted[0].name}-2")]
 
 
-def _panel_meant(saved: SavedSetups, name: str | None, *, default_serves: bool) -> Panel | None:
-    in_force = panels.in_force(saved)
-    if name is None:
-        return in_force.get(panels.DEFAULT) if default_serves else None
-    if name not in in_force:
-        others = f"There are: {', '.join(in_force)}." if in_force else f"None is saved in any {FILE_NAME}."
-        raise InputError(f"There is no panel called {name!r}. {others}")
-    return in_force[name]
+def _without_the_place_of(open_agent: str | None, panel: list[Seat]) -> list[Seat]:
+    """In a panel of claude and codex, the claude that is open is that panel's claude."""
+    own = next((seat for seat in panel if names.same(open_agent, seat.name)), None)
+    others = list(panel)
+    if own and len(panel) > 1:
+        others.remove(own)
+    return others
 
 
-def _options_of(panel: Panel, wanted: list[Seat], roundtable: bool) -> dict[str, Any]:
-    """Without those that have no use in this run, so that one panel can serve many."""
-    options = {key: value for key, value in panel.options.items() if not (roundtable and key in panels.FOR_DISCUSSIONS)}
-    replaced = [seat.name for seat in panel.seats if not names.find(seat.name, (each.name for each in wanted))]
-    for key in ("efforts", "perspectives"):
-        if key in options:
-            options[key] = {name: value for name, value in options[key].items() if not names.find(name, replaced)}
-    return options
-
-
-async def _confirm_panel(panel: Panel, options: Options, person: Person | None) -> None:
-    if panel.is_confirmed():
-        return
-    heading = f"Panel {panel.name} of {panel.file.path} would seat these"
-    await _confirm(heading, panel.agents, panel.agents, options, person)
-    panel.remember_confirmation()
-
-
-async def _best_found(options: Options, person: Person | None) -> list[Seat]:
+async def _best_found(options: Options, person: Person | None, *, takes_two: bool) -> list[Seat]:
     """Up to three makers that are usable, or else the embedded model."""
-    probes = await in_thread(partial(probe_all, drivers.ranked(Kind.MAKER), options.project_folder))
+    makers = [name for name in drivers.ranked(Kind.MAKER) if not drivers.load(name).facts.only_when_named]
+    probes = await in_thread(partial(probe_all, makers, options.project_folder))
     for name, probe in probes.items():
         if probe.found and not probe.usable:
-            fix = f" Fix: {probe.fix}" if probe.fix else ""
-            options.notice(f"{name} is left out, because {str(probe.cause).rstrip('.')}.{fix}")
+            options.notice(f"{name} is left out, {_why(probe)}")
     usable = [name for name, probe in probes.items() if probe.usable]
     # One that is known to be logged in goes before one that only may be.
     chosen = sorted(usable, key=lambda name: probes[name].logged_in is None)[:MOST_MAKERS]
-    if chosen:
-        described = [_described(name, probes[name]) for name in chosen]
-        await _confirm("These would be seated", described, chosen, options, person)
-        return [Seat(name, name) for name in chosen]
-    if not drivers.load("local").is_installed():
+    if not chosen and not drivers.load("local").is_installed():
         raise InputError(
             "No agent is ready to be seated, and the embedded model is not installed. `agent-discussion doctor` "
             "gives the fix for each; or name a chat API, as in: --agent openai:MODEL"
         )
-    options.notice("No agent is ready to be seated, so the embedded model speaks.")
-    return [Seat("local", "local")]
+    found = [Seat(name, name) for name in chosen or ["local"]]
+    found = _in_two_seats(found) if takes_two else found
+    if chosen:
+        described = [_described(seat.name, probes[str(seat.driver)]) for seat in found]
+        await _confirm("These would be seated", described, chosen, options, person)
+    else:
+        options.notice("No agent is ready to be seated, so the embedded model speaks.")
+    return found
+
+
+def _why(probe: Probe) -> str:
+    fix = f" Fix: {probe.fix}" if probe.fix else ""
+    return f"because {str(probe.cause).rstrip('.')}.{fix}"
 
 
 def _described(name: str, probe: Probe) -> str:

@@ -1,120 +1,267 @@
-"""Which file is meant when the user names none.
+"""Where records are kept, and which one is meant when the user names none.
 
-A topic always leads to the same file name, so two terminals that are given one topic meet. With no topic, the only
-running discussion is meant, or else the latest.
+A topic always leads to the same file name, so two terminals that are given one topic meet. With no topic, a command
+means the discussion that someone is at work on, or else the one that was written last.
 """
 
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 from .. import shell
-from ..discussion import rules
+from ..discussion import order, rules
 from ..discussion.parser import snapshot_of
 from ..discussion.snapshot import Snapshot
-from ..errors import InputError, NotADiscussion
-from ..format.model import MAX_FILE_BYTES
+from ..errors import InputError, NotADiscussion, StorageError
+from ..format.model import EXTERNAL, MAX_FILE_BYTES
+from ..format.names import fold
 from ..project.decoding import NotText, text_of
-from ..storage import DEFAULT_FILE, ROUNDTABLE_FILE, Store, open_store, remote_files
-from .inputs import checked_topic
+from ..storage import DEFAULT_FILE, Store, open_store, remote_files
 
 ANY_KIND = ("discussion", "roundtable")
-_DEFAULT_NAMES = {"discussion": DEFAULT_FILE, "roundtable": ROUNDTABLE_FILE}
+PRIVATE_FOLDER = ".discussions"
+LONGEST_SILENCE = 30 * 60.0
+"""Seconds without a word after which an open agent is taken to have left."""
 _MOST_LISTED = 10
 _BEGINNING_BYTES = 64 << 10
 
 
-class _Found(NamedTuple):
-    """A discussion or a roundtable that was found in a folder."""
+class Record(NamedTuple):
+    """A discussion or a roundtable that was found."""
 
     path: Path
     discussion: Snapshot
-    modified: float
 
 
-def choose_store(
-    file: str | Path | None,
-    remote: str | None = None,
-    *,
-    topic: str | None = None,
-    kinds: Sequence[str] = ("discussion",),
-    writes: bool = True,
-    joins: bool = False,
-    afresh: bool = False,
-    timeout: float | None = None,
-    notice: Callable[[str], object] = lambda _: None,
-) -> Store:
-    """The store that `file` names, or else the one that the user must mean. `notice` is told which.
+class Place:
+    """Where a command looks: the folder `here` and the project's folders for records, or else a remote."""
 
-    One who `writes` is never left to a guess between two running discussions. One who `joins` would sooner wait for
-    the default file to appear than be given a finished one. `afresh` passes over a finished discussion of `topic`.
-    `timeout` limits the waits for a lock or a remote.
-    """
-    began = time.monotonic()
+    def __init__(
+        self,
+        here: Path = Path(),
+        remote: str | None = None,
+        timeout: float | None = None,
+        notice: Callable[[str], object] = lambda _: None,
+    ) -> None:
+        """`timeout` limits the waits for a lock or a remote, and `notice` is told which file was chosen."""
+        self._here, self._remote, self._notice = here, remote, notice
+        self._deadline = None if timeout is None else time.monotonic() + timeout
 
-    def time_left() -> float | None:
-        return None if timeout is None else timeout - (time.monotonic() - began)
-
-    def opened(path: str | Path) -> Store:
-        store = open_store(path, remote)
-        store.notice = notice
-        store.limit_waits(time_left())
-        return store
-
-    if file is not None:
+    def named(self, file: str | Path) -> Store:
         if not str(file).strip():
             raise InputError("--file is empty. Name a Markdown file.")
-        return opened(file)
-    folders = record_folders()
-    default = folders[-1] / _DEFAULT_NAMES[kinds[0]]
+        return self._open(self._here / os.path.expanduser(file))
 
-    @cache
-    def on_remote() -> list[_Found]:
-        assert remote is not None
-        return _find_on_remote(remote, default, time_left(), notice)
+    def for_topic(self, topic: str, default: Path, *, afresh: bool) -> Store:
+        """Its running discussion, or else its latest finished one, or else a free file. `afresh` takes only that."""
+        make_folder(default.parent)
+        finished = None
+        for path in _paths_for_topic(default, topic):
+            d = self._held_by(path)
+            if d is None or not d.topic or d.is_unstarted:
+                path = finished or path
+                break
+            if rules.same_topic(d, topic) and not afresh:
+                if not is_finished(d):
+                    break
+                finished = path
+        if path != default and default.parent.name != PRIVATE_FOLDER:
+            self._notice(f"{default} holds another discussion, so this uses {path}.")
+        return self._open(path)
 
-    def held_by(path: Path) -> Snapshot | None:
-        if remote is not None and not path.exists():  # opening it would leave a copy here
-            return next((each.discussion for each in on_remote() if each.path == path), None)
-        with opened(path) as store:
+    def meant(
+        self,
+        acts_on: Callable[[Snapshot], bool] = lambda _: True,
+        *,
+        kinds: Sequence[str] = ("discussion",),
+        default: Path | None = None,
+        writes: bool = True,
+        joins: bool = False,
+    ) -> Store:
+        """Of those that a command `acts_on`, if there are any, the one that the user must mean.
+
+        One who `writes` is never left to a guess between two that are at work. One who `joins` would sooner wait for
+        the `default` file to appear than be given a finished one.
+        """
+        default = default or folder_for_new(self._here) / DEFAULT_FILE
+        if self._remote:  # a guess must never publish a discussion that was kept to this machine
+            make_folder(default.parent)
+            found = [Record(default.with_name(name), d) for name, d in self._on_remote.items()]
+        else:
+            found = self._on_disk_unless_only(default)
+        found = [each for each in found if each.discussion.kind in kinds]
+        fitting = [each for each in found if acts_on(each.discussion)]
+        if found and (fitting or not joins or default.exists()):
+            return self._open(self._most_likely(fitting or found, found, default, writes))
+        if joins:
+            make_folder(default.parent)
+        return self._open(default if default.parent.is_dir() else self._here / default.name)
+
+    def _most_likely(self, fitting: list[Record], found: list[Record], default: Path, writes: bool) -> Path:
+        at_work = [each for each in fitting if len(fitting) > 1 and self._is_at_work(each)]
+        if len(at_work) > 1 and writes:
+            choices = [f"{shell.join(['--file', str(path)])}  ({d.topic[:60]})" for path, d in at_work[:_MOST_LISTED]]
+            raise InputError("\n  ".join([f"{len(at_work)} are running here. Say which you mean:", *choices]))
+        chosen, d = (at_work or fitting)[0]
+        if len(at_work) > 1:
+            self._notice(f"Using {chosen}, the latest of {len(at_work)} that are running.")
+        elif len(found) > 1 and (at_work or (len(fitting) == 1 and is_running(d))):
+            self._notice(f"Using {chosen}, the only one that is running.")
+        elif len(found) > 1:
+            self._notice(f"Using {chosen}, the latest.")
+        elif chosen != default:
+            self._notice(f"Using {chosen}.")
+        return chosen
+
+    def _is_at_work(self, record: Record) -> bool:
+        """An open agent holds no lock, and no lock reaches a remote, so there a recent write tells."""
+        path, d = record
+        if not is_running(d) or self._remote:
+            return is_running(d)
+        has_open_agent = EXTERNAL in d.seats.values() or bool(order.by_hand(d))
+        if has_open_agent and time.time() - path.stat().st_mtime < LONGEST_SILENCE:
+            return True
+        return bool(running_seats(Store(path), d.participants))
+
+    def _on_disk_unless_only(self, default: Path) -> list[Record]:
+        """The default file needs no reading if there is no other. If it cannot be read, opening it says why."""
+        paths = markdown_files(record_folders(self._here))
+        if paths == [default]:
+            return []
+        try:
+            discussion_in(default)
+        except (InputError, OSError):
+            return []
+        return list(_records(paths))
+
+    @cached_property
+    def _on_remote(self) -> dict[str, Snapshot]:
+        """By name, the latest first."""
+        assert self._remote is not None
+        found = {}
+        files = remote_files(self._remote, self._here, self._time_left(), self._notice)
+        for file in sorted(files, key=lambda file: file.committed, reverse=True):
+            try:
+                found[file.name] = snapshot_of(file.data)
+            except InputError:
+                continue
+        return {name: d for name, d in found.items() if d.topic}
+
+    def _held_by(self, path: Path) -> Snapshot | None:
+        if self._remote and not path.exists():  # opening it would leave a copy here
+            return self._on_remote.get(path.name)
+        with self._open(path) as store:
             return store.read()
 
-    topic = checked_topic(topic)
-    if topic:
-        _make_folder(default.parent)
-        return opened(_path_for_topic(default, topic, held_by, afresh, notice))
-    if remote is None:
-        paths = [path for folder in folders for path in _markdown_files(folder)]
-        # The default file needs no reading if there is no other.
-        candidates = [] if paths == [default] else _find(paths, default)
-    else:  # a guess must never publish a discussion that was kept to this machine
-        _make_folder(default.parent)
-        candidates = on_remote()
-    found = [each for each in candidates if each.discussion.kind in kinds]
-    is_running = any(not each.discussion.over for each in found)
-    if found and (is_running or not joins or default.exists()):
-        return opened(_most_likely(found, default, writes, notice))
-    if joins:
-        _make_folder(default.parent)
-    return opened(default if default.parent.is_dir() else folders[0] / default.name)
+    def _open(self, path: Path) -> Store:
+        store = open_store(path, self._remote)
+        store.notice = self._notice
+        store.limit_waits(self._time_left())
+        return store
+
+    def _time_left(self) -> float | None:
+        return None if self._deadline is None else self._deadline - time.monotonic()
 
 
-def record_folders() -> list[Path]:
-    """The folders that hold the project's discussions. New ones go in the last."""
+def is_finished(d: Snapshot) -> bool:
+    """A question counts as finished once it is answered, until someone carries it on."""
+    is_answered = d.settings.asked and bool(d.last_spoke) and all(fold(name) in d.last_spoke for name in d.participants)
+    return d.over or is_answered
+
+
+def is_running(d: Snapshot) -> bool:
+    return not is_finished(d)
+
+
+def running_seats(store: Store, names: Iterable[str]) -> list[str]:
+    """Those of `names` that a process is running, as far as this machine can tell."""
+    running = []
+    for name in names:
+        # A lock is tried only where someone has claimed it, since the try could make a newcomer take another name.
+        if (store.sidecar.path / f"seat-{fold(name)}.claim").exists():
+            try:
+                release = Store.hold(store, name)
+            except StorageError:  # a read-only sandbox
+                release = None
+            if release:
+                release()
+            else:
+                running.append(name)
+    return running
+
+
+def is_tracked(path: Path) -> bool:
+    from ..project.repository import GitFailed, git, repository_of
+
+    path = path.absolute()
+    try:
+        return bool(repository_of(path.parent) and git(path.parent, "ls-files", "--", f":(literal,icase){path.name}"))
+    except GitFailed:
+        return True
+
+
+def private_folder(here: Path) -> Path:
+    """At the top of the project. It ignores itself, so git does not show it."""
+    from ..project.repository import project_root
+
+    return _from(here, project_root(here) / PRIVATE_FOLDER)
+
+
+def folder_for_new(here: Path, *, out_of_sight: bool = False) -> Path:
     from .setups import SavedSetups  # a command with --file starts sooner without it
 
-    here = Path()
     saved = SavedSetups.of(here).folder
-    if saved is None or saved == here.resolve():
-        return [here]
-    if saved.is_relative_to(Path.cwd()):
-        return [here, saved.relative_to(Path.cwd())]
-    return [here, saved]
+    if saved is None:
+        return private_folder(here) if out_of_sight else here
+    return _from(here, saved)
+
+
+def record_folders(here: Path = Path()) -> list[Path]:
+    return list(dict.fromkeys([here, folder_for_new(here), private_folder(here)]))
+
+
+def _from(here: Path, folder: Path) -> Path:
+    """The short way there, for what we print."""
+    return here / folder.relative_to(here.resolve()) if folder.is_relative_to(here.resolve()) else folder
+
+
+def make_folder(folder: Path) -> None:
+    is_private = folder.name == PRIVATE_FOLDER
+    if is_private and (folder.is_symlink() or (folder / ".gitignore").is_symlink()):
+        raise InputError(f"{folder} is or holds a link, and records are never written through one. Remove it.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if is_private and not (folder / ".gitignore").exists():
+            (folder / ".gitignore").write_text("*\n")
+    except OSError as error:
+        raise InputError(f"The folder for records, {folder}, cannot be made: {error.strerror}.") from None
+
+
+def on_disk(here: Path) -> Iterator[Record]:
+    """The project's records, the latest first."""
+    return _records(markdown_files(record_folders(here)))
+
+
+def _records(paths: list[Path]) -> Iterator[Record]:
+    for path in sorted(filter(Path.is_file, paths), key=lambda path: path.stat().st_mtime, reverse=True):
+        try:
+            d = discussion_in(path)
+        except (InputError, OSError):
+            continue
+        if d:
+            yield Record(path, d)
+
+
+def markdown_files(folders: Iterable[Path]) -> list[Path]:
+    """Each file once, however many links lead to it."""
+    paths = [path for folder in folders for path in folder.glob("*") if path.suffix.lower() in (".md", ".markdown")]
+    links_first = sorted(paths, key=lambda path: not path.is_symlink())
+    return list({os.path.realpath(path): path for path in links_first}.values())
 
 
 def discussion_in(path: Path) -> Snapshot | None:
@@ -149,32 +296,6 @@ def _is_another_text(data: bytes) -> bool:
     return False
 
 
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"The saved `folder`, {folder}, cannot be made: {error.strerror}.") from None
-
-
-def _path_for_topic(
-    default: Path, topic: str, held_by: Callable[[Path], Snapshot | None], afresh: bool, notice: Callable[[str], object]
-) -> Path:
-    """A topic is never mixed into another's file. Its running discussion goes before a finished one."""
-    finished = None
-    for path in _paths_for_topic(default, topic):
-        d = held_by(path)
-        if d is None or not d.topic or d.is_unstarted:
-            path = finished if finished and not afresh else path
-            break
-        if rules.same_topic(d, topic):
-            if not d.over:
-                break
-            finished = path
-    if path != default:
-        notice(f"{default} holds another discussion, so this uses {path}.")
-    return path
-
-
 def _paths_for_topic(default: Path, topic: str) -> Iterator[Path]:
     words = re.findall(r"[^\W_]+", topic.lower())
     slug = "-".join(words)[:50].strip("-") or "topic"
@@ -182,59 +303,3 @@ def _paths_for_topic(default: Path, topic: str) -> Iterator[Path]:
     yield default.with_stem(f"{default.stem}-{slug}")
     for number in count(2):
         yield default.with_stem(f"{default.stem}-{slug}-{number}")
-
-
-def _find(paths: list[Path], default: Path) -> list[_Found]:
-    """The latest first."""
-    found = []
-    for path in paths:
-        try:
-            d = discussion_in(path)
-            if d:
-                found.append(_Found(path, d, path.stat().st_mtime))
-        except (InputError, OSError):
-            if path == default:  # opening it will say what is wrong
-                return []
-    return sorted(found, key=lambda each: each.modified, reverse=True)
-
-
-def _find_on_remote(remote: str, default: Path, timeout: float | None, notice: Callable[[str], object]) -> list[_Found]:
-    """The latest first, each with the path that its local copy would have."""
-    found = []
-    for file in remote_files(remote, default.parent, timeout, notice):
-        try:
-            d = snapshot_of(file.data)
-        except InputError:
-            continue
-        if d.topic:
-            found.append(_Found(default.with_name(file.name), d, file.committed))
-    return sorted(found, key=lambda each: each.modified, reverse=True)
-
-
-def _markdown_files(folder: Path) -> list[Path]:
-    """Each file once, however many links lead to it."""
-    try:
-        paths = [path for path in folder.iterdir() if path.suffix.lower() in (".md", ".markdown")]
-    except OSError:
-        return []
-    links_first = sorted(paths, key=lambda path: not path.is_symlink())
-    return list({os.path.realpath(path): path for path in links_first}.values())
-
-
-def _most_likely(found: list[_Found], default: Path, writes: bool, notice: Callable[[str], object]) -> Path:
-    running = [each for each in found if not each.discussion.over]
-    if len(running) > 1 and writes:
-        choices = [f"{shell.join(['--file', str(each.path)])}  ({each.discussion.topic[:60]})" for each in running]
-        raise InputError(
-            "\n  ".join([f"{len(running)} are running here. Say which you mean:", *choices[:_MOST_LISTED]])
-        )
-    chosen = (running or found)[0].path
-    if len(running) > 1:
-        notice(f"Using {chosen}, the latest of {len(running)} that are running.")
-    elif len(found) > 1 and running:
-        notice(f"Using {chosen}, the only one that is running.")
-    elif len(found) > 1:
-        notice(f"Using {chosen}, the latest.")
-    elif chosen != default:
-        notice(f"Using {chosen}.")
-    return chosen

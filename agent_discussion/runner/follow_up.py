@@ -1,58 +1,73 @@
-"""A follow-up: a new discussion that is given the result of a finished one, and carries on its set-up."""
+"""What a new discussion takes over from an earlier one: one that it follows, or one of the same document."""
 
 from pathlib import Path
+from typing import Any
 
 from ..discussion import quoting, result, rules
+from ..discussion.review_rules import SUBJECT_CHANGED
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError
+from ..format.model import Discussion, Document
+from ..format.settings import Settings
 from ..project import piped
-from ..project.recording import Recording
-from . import seats
-from .files import discussion_in
-from .options import Options
+from ..project.access import Recorded
+from ..project.subject import EARLIER
+from . import files, seats
 from .seats import Seat
 
 
-def followed(file: str) -> Snapshot:
+def followed(file: Path) -> Snapshot:
     """The finished discussion in `file`."""
     try:
-        d = discussion_in(Path(file).expanduser())
+        d = files.discussion_in(file)
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error.strerror}.") from None
     if d is None:
         raise InputError(f"There is no discussion in {file} to follow. Name a finished one.")
     rules.require(d)
-    if not d.over:
+    if not files.is_finished(d):
         raise InputError(f"{file} is still going, so it has no result to follow. To add to it, use `note`.")
     return d
 
 
 def same_seats(earlier: Snapshot) -> list[Seat]:
     """Those who were seats at its end."""
-    records = {name: seats.record_of(earlier, name) for name in earlier.participants}
-    return [seats.resolve(Seat(name), record) for name, record in records.items() if record]
+    return [seats.resolve(Seat(name), seats.record_of(earlier, name)) for name in seats.on_record(earlier)]
 
 
-def open_agents(earlier: Snapshot) -> list[str]:
-    """Those whom a run cannot seat again: open agents and by-hand writers."""
-    return [name for name in earlier.participants if seats.record_of(earlier, name) is None]
-
-
-def with_its_setup(options: Options, earlier: Snapshot, wanted: list[Seat]) -> Options:
-    """What was kept from seats then is kept from them now. The budget starts again, at the same amount."""
+def inherited_options(earlier: Snapshot, named: list[str]) -> dict[str, Any]:
+    """The budget starts again, at the same amount."""
     settings = earlier.settings
-    efforts = {seat.name: settings.effort(seat.name) for seat in wanted}
-    recording = Recording(options.project_folder, Path(str(options.follows)).expanduser().resolve())
-    inherited = {
-        "saved_exclude": recording.exclusions_from_top(settings.exclude, settings.format),
-        "saved_context": [pattern for pattern in settings.context if not piped.is_copy(pattern)],
-        "tools": settings.tools,
-        "words": settings.words,
-        "budget": settings.budget,
-        "efforts": {name: level for name, level in efforts.items() if level},
-    }
-    return options.over(inherited)
+    efforts = {name: settings.effort(name) for name in named}
+    efforts = {name: level for name, level in efforts.items() if level}
+    return {"words": settings.words, "budget": settings.budget, "efforts": efforts}
 
 
-def as_background(earlier: Snapshot) -> str:
-    return quoting.joined(f"This follows an earlier discussion, on: {earlier.topic}", result.brief(earlier))
+def inherited_inputs(earlier: Snapshot, file: Path) -> Recorded:
+    """What was kept from seats then is kept from them now. Piped text belonged to the earlier question."""
+    context = tuple(pattern for pattern in earlier.settings.context if not piped.is_copy(pattern))
+    return Recorded(earlier.settings.merged(Settings(context=context)), file, is_binding=False)
+
+
+def result_as_background(earlier: Snapshot) -> str:
+    return quoting.joined(f"{EARLIER}, on: {earlier.topic}", result.brief(earlier))
+
+
+def history_as_background(document: Document, cwd: Path) -> str:
+    """The Notes and the why of the last discussion of this document, so that the user need not say them again."""
+    for path, earlier in files.on_disk(cwd):
+        is_same_document = earlier.document is not None and earlier.document.source.path == document.source.path
+        if is_same_document and earlier.over and not files.is_tracked(path):
+            notes = "\n".join(f"- {text}" for text in users_notes(earlier))
+            told = quoting.joined(
+                notes and f"The user's Notes, which still hold:\n{notes}",
+                f"Why it agreed on the text that it did:\n{earlier.why}" if earlier.why else "",
+            )
+            return told and f"{EARLIER} of this document.\n\n{told}"
+    return ""
+
+
+def users_notes(d: Discussion) -> list[str]:
+    """Without those that we added in their name."""
+    notes = [message.text for message in d.messages if message.kind == "note"]
+    return [text for text in notes if not text.startswith(SUBJECT_CHANGED)]

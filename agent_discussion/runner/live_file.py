@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import inspect
+import signal
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any, ParamSpec, TypeVar
 
@@ -99,3 +100,18 @@ def blocking(start: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
 
     vars(run)["__signature__"], run.__doc__ = inspect.signature(start), start.__doc__
     return run
+
+
+def cancel_at(signals: Iterable[signal.Signals]) -> None:
+    """Have each of these signals cancel the task that calls this, once, so that its seats end their programs."""
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+
+    def cancel(*_: object) -> None:
+        if task and not task.cancelling():
+            loop.call_soon_threadsafe(task.cancel)
+
+    for number in signals:
+        try:
+            loop.add_signal_handler(number, cancel)
+        except NotImplementedError:  # Windows
+            signal.signal(number, cancel)

@@ -28,7 +28,7 @@ class SeatGroup:
         """Makes each driver, so that a bad one is refused before anything is written."""
         self._shared = shared
         self._loops = [SeatLoop(seat, shared) for seat in seats]
-        has_document = shared.access.document or shared.store.read().document
+        has_document = shared.access.subject.document or shared.store.read().document
         for loop in self._loops:
             if has_document and not loop.driver.handles_texts:
                 raise InputError(f"{loop.name}'s model is too small to revise a document. Seat another model.")

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,20 +11,15 @@ from platformdirs import user_state_path
 
 from .. import drivers
 from ..errors import InputError
+from ..format import names
 from ..format.model import EXTERNAL
+from ..options import FLAGS, BadOption, Options
 from . import seats
-from .options import BadOption, Options
 from .seats import Seat
-from .setups import SavedSetups, SetupFile, users_file
+from .setups import FILE_NAME, SavedSetups, SetupFile, users_file
 
 DEFAULT = "default"
-FOR_ANY_RUN = ("effort", "context", "exclude", "include", "tools", "web", "seat_timeout", "budget")
-FOR_DISCUSSIONS = (
-    *("rounds", "words", "text_words", "in_turn", "options", "perspectives"),
-    *("patience", "background", "diff", "document"),
-)
-_USERS_OWN = ("web", "include", "document")
-"""Each lets something out of the machine that would otherwise stay."""
+_KEYS = [name for name, flag in FLAGS.items() if flag.saved_by != "nobody"]
 
 
 class Panel(NamedTuple):
@@ -47,6 +43,21 @@ class Panel(NamedTuple):
         ]
         return "; ".join([", ".join(agents) or "no agents", *options])
 
+    def options_for(self, named: Sequence[Seat], *, roundtable: bool) -> dict[str, Any]:
+        """Without those that have no use in this run, so that one panel can serve many."""
+        useless = [name for name, flag in FLAGS.items() if roundtable and flag.not_at_a_table]
+        options = {key: value for key, value in self.options.items() if key not in useless}
+        seated = [seat.name for seat in named or self.seats]
+        replaced = [seat.name for seat in self.seats if not names.find(seat.name, seated)]
+        for key in {"efforts", "perspectives"} & options.keys():
+            options[key] = {name: value for name, value in options[key].items() if not names.find(name, replaced)}
+        return options | {"panel": self.name}
+
+    def limits(self) -> dict[str, Any]:
+        """What it keeps from seats, and what they may spend."""
+        limits = {key: value for key, value in self.options.items() if key in ("saved_exclude", "budget")}
+        return limits | ({"tools": False} if self.options.get("tools") is False else {})
+
     def is_confirmed(self) -> bool:
         """Whether the user has agreed to these makers for this project."""
         return self.file.is_users_own or self._confirmation().exists()
@@ -68,6 +79,14 @@ def in_force(saved: SavedSetups) -> dict[str, Panel]:
     return {name: _checked(name, file) for file in saved.files for name in file.contents.panels}
 
 
+def called(name: str, saved: SavedSetups) -> Panel:
+    panels = in_force(saved)
+    if name not in panels:
+        others = f"There are: {', '.join(panels)}." if panels else f"None is saved in any {FILE_NAME}."
+        raise InputError(f"There is no panel called {name!r}. {others}")
+    return panels[name]
+
+
 def _check_endpoint_names(saved: SavedSetups) -> None:
     """One that a driver has would be passed over, and the code sent to that driver's maker."""
     for file in saved.files:
@@ -86,19 +105,16 @@ def _checked(name: str, file: SetupFile) -> Panel:
     except InputError as error:
         raise file.mistake(f"{where}.agents", str(error)) from None
     for key in table:
-        if key not in (*FOR_ANY_RUN, *FOR_DISCUSSIONS):
-            known = ", ".join(("agents", *FOR_ANY_RUN, *FOR_DISCUSSIONS))
-            raise file.mistake(f"{where}.{key}", f"there is no such key. There are: {known}.")
-    if isinstance(table.get("effort"), dict):
-        table["efforts"] = table.pop("effort")
+        if key not in _KEYS:
+            raise file.mistake(f"{where}.{key}", f"there is no such key. There are: agents, {', '.join(_KEYS)}.")
     if isinstance(table.get("diff"), bool):
         table["diff"] = "" if table["diff"] else None
     try:
         options = Options.checked(**table).given()
     except BadOption as bad:
-        raise file.mistake(f"{where}.{bad.keyword.replace('efforts', 'effort')}", bad.reason) from None
+        raise file.mistake(f"{where}.{bad.keyword}", bad.reason) from None
     if "exclude" in options:
-        options["saved_exclude"] = options.pop("exclude")
+        options["saved_exclude"] = file.from_top(options.pop("exclude"))
     panel = Panel(name, file, agents, wanted, options)
     return panel if file.is_users_own else _distrusted(panel)
 
@@ -107,8 +123,8 @@ def _distrusted(panel: Panel) -> Panel:
     """A project's panel, with no more power than a discussion file's own settings have."""
     where, options = f"panels.{panel.name}", dict(panel.options)
     instead = f"Give it on the command line, or in {users_file()}."
-    for key in _USERS_OWN:
-        if options.get(key):
+    for key, flag in FLAGS.items():
+        if flag.saved_by == "the user" and options.get(key):
             raise panel.file.mistake(f"{where}.{key}", f"a project's file cannot set this. {instead}")
     if any(seat.runs_or_downloads for seat in panel.seats):
         raise panel.file.mistake(
@@ -117,5 +133,5 @@ def _distrusted(panel: Panel) -> Panel:
     if options.get("tools"):  # it may turn them off, and never back on
         del options["tools"]
     if "context" in options:
-        options["saved_context"] = options.pop("context")
+        options["saved_context"] = [panel.file.below_top + text for text in options.pop("context")]
     return panel._replace(options=options)

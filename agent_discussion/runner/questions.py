@@ -7,6 +7,7 @@ from ..discussion.snapshot import Snapshot
 from .live_file import LiveFile
 from .shared import Shared
 
+PATIENCE_IN_A_TERMINAL = 300.0
 _GO_ON = "go-on"
 _POLL_SECONDS = 0.2
 
@@ -16,7 +17,9 @@ class Pause:
 
     def __init__(self, file: LiveFile, shared: Shared) -> None:
         self._file, self._options = file, shared.options
-        self._is_over = not shared.options.patience
+        by_default = PATIENCE_IN_A_TERMINAL if shared.options.has_keyboard else 0.0
+        self._patience = by_default if shared.options.patience is None else shared.options.patience
+        self._is_over = not self._patience
 
     def holds_back(self, d: Snapshot) -> bool:
         return not self._is_over and order.intros_ask_the_user(d)
@@ -32,7 +35,7 @@ class Pause:
         file, wait = self._file, self._options.wait_for_answers or asyncio.sleep
         # Going on without an answer is told to the other terminals beside the file, or they would keep us waiting.
         asked = repr((file.discussion.started, file.discussion.open_questions)).encode(errors="replace")
-        waiting = asyncio.ensure_future(wait(self._options.patience))
+        waiting = asyncio.ensure_future(wait(self._patience))
         try:
             while not waiting.done() and file.store.sidecar.load(_GO_ON) != asked:
                 await file.wait(_POLL_SECONDS, unless_done=waiting)

@@ -1,32 +1,34 @@
 """A run: create, join or resume a discussion, and speak for each seat until it ends."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from ..discussion import order, rules
+from ..discussion import order
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError, StorageError
 from ..events import Event, Listener
 from ..format import names
 from ..format.model import EXTERNAL, Discussion, without_fingerprint
-from ..project import piped
+from ..options import Options
+from ..project.subject import checked_topic
 from ..storage import Store
-from . import choosing, follow_up, sandbox, seats
-from .advice import SILENCE, command, silence_report
+from . import choosing, files, host, seats, start
+from .advice import command, silence_report
 from .choosing import Person
-from .files import choose_store
-from .inputs import checked_topic
-from .joining import Joining
+from .entering import Entering, MovedOn, note_changes_meanwhile
 from .live_file import LiveFile, blocking, together
 from .loop import SeatGroup
-from .options import Options
 from .seats import Agents, Seat
 from .shared import Shared
 from .speaker import SeatFailed
+from .start import Asked, Notice, Prepared
+
+T = TypeVar("T")
+Claim = Callable[[Store, Sequence[Seat], ExitStack, Notice], list[Seat]]
 
 
 async def arun(
@@ -43,161 +45,131 @@ async def arun(
     plain or async, that takes a `Request` and gives the message. With no topic, this waits for the file to appear.
     The other keywords are the fields of `Options`.
     """
-    wanted, checked = seats.parse(agents), Options.checked(**options)
-    sandbox.require_event_loop()
-    notices: list[str] = []
-    # Choosing the file may have to wait for a remote.
-    run = await asyncio.to_thread(Run.open, file, remote, wanted, topic, checked, notices.append)
-    with run.store:
-        run.store.notice = checked.notice
-        for notice in notices:
-            checked.notice(notice)
-        await run.settle()
-        return (await run.hold_seats()).plain
+    asked = Asked(Options.checked(**options), seats.parse(agents), topic, file, remote).checked()
+    host.require_event_loop()
+    with ExitStack() as held:
+        run = await begin(asked, held)
+        return (await run.take_part()).plain
 
 
 run = blocking(arun)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Run:
-    """What the user asked for. `settle` fills in what they left open, and `hold_seats` does the work."""
+    """A run that has begun. This plain one has no seat: it only watches, or shows an old result."""
 
     store: Store
-    wanted: list[Seat]
-    topic: str | None
     options: Options
-    open_agent: str | None = None
-    """The agent whose `join` brings these seats. Only those that it names are seated."""
-    claimed: list[Seat] = field(default_factory=list)
-    """The seats that `hold_seats` took, under the names that they have in the file."""
+    topic: str | None = None
+    claimed: Sequence[Seat] = ()
+    """Its seats, under the names that they have in the file."""
 
-    @classmethod
-    def open(
-        cls,
-        file: str | Path | None,
-        remote: str | None,
-        wanted: list[Seat],
-        topic: str | None,
-        options: Options,
-        notice: Callable[[str], object],
-    ) -> "Run":
-        # Today's changes, document or earlier result must never be answered with the outcome for another day's.
-        brings_input = choosing.brings_input(options, default_serves=bool(topic) and not wanted)
-        if options.follows and topic:
-            follow_up.followed(options.follows)
-        store = choose_store(file, remote, topic=topic, joins=bool(wanted), afresh=brings_input, notice=notice)
-        if brings_input and store.read().over:
-            raise InputError(
-                f"{store.name} is over, so nobody would read this. Give a --topic, and a new --file or none."
-            )
-        return cls(store, wanted, checked_topic(topic), options)
+    async def take_part(self, *, reports_silence: bool = True) -> Snapshot:
+        return await watch(self.store, self.options.emit)
 
-    async def settle(self, person: Person | None = None) -> None:
-        """Find the topic, the seats and the saved options. Nothing is written."""
-        if not self.store.read().over:
-            self.wanted = await choosing.with_drivers(self.wanted, self.store.read(), self.options, person)
-        if not self.topic and not self.store.read().topic:
-            self.topic = checked_topic(await self._await_topic(person))
-        d = self.store.read()
-        if not d.is_unstarted:
-            rules.require(d, self.topic)
-        is_ours_to_start = (bool(self.topic) or d.is_unstarted) and not self.open_agent
-        needed = is_ours_to_start and not d.over and not _has_seats_on_record(d)
-        earlier = follow_up.followed(self.options.follows) if self.options.follows and d.is_unstarted else None
-        if earlier and needed and not (self.wanted or self.options.panel):
-            self._seat_as_before(earlier)
-        were_named = bool(self.wanted)
-        self.wanted, self.options = await choosing.choose_seats(self.wanted, self.options, needed=needed, person=person)
-        if self.open_agent and not were_named:
-            self.wanted = _without_the_place_of(self.open_agent, self.wanted)
-        if earlier:
-            self.options = follow_up.with_its_setup(self.options, earlier, self.wanted)
 
-    def has_a_person(self) -> bool:
-        """Whether one of its seats may be a person, who reads standard input."""
-        d = self.store.read()
-        if not self.wanted:
-            return "human" in d.seats.values()
-        return any(seats.resolve(seat, seats.record_of(d, seat.name)).driver == "human" for seat in self.wanted)
+@dataclass(frozen=True, kw_only=True)
+class _SeatedRun(Run):
+    """Its seats are in the file, and their names are `held`."""
 
-    async def hold_seats(self) -> Snapshot:
-        """Until the discussion is over, or this run's seats are all dropped. Call it again after a reopening."""
-        d = self.store.read()
-        if not d.is_unstarted:
-            rules.require(d, self.topic)
-        if d.over and not order.awaits_marker(d):
-            return LiveFile(self.store, self.options.emit).discussion
-        if not self.wanted and not _has_seats_on_record(d):
-            raise InputError("No seat is on record here. Name one, such as: --agent claude")
-        shared = Shared(self.store, self.options)
-        wanted = without_the_dropped(self.wanted, d, shared.notice)
-        if not d.topic:
-            for seat in wanted:
-                seats.resolve(seat)  # a mistyped command leaves nothing behind
-        with ExitStack() as held:
-            claimed = self.claimed = seats.claim(self.store, wanted, held, shared.notice)
-            shared.options = for_the_names_taken(self.options, wanted, claimed)
-            group = await enter(shared, claimed, self.topic)
-            _report_failed_seats(shared)
-            # A reopening sets its own limit, and a pipe can be read only once.
-            self.options = self.options.model_copy(update={"rounds": None})
-            if any(map(piped.is_piped, self.options.context)):
-                self.options = self.options.model_copy(update={"context": tuple(shared.access.context)})
-            if claimed:
-                return await take_part(shared, claimed, group)
-            shared.notice("Other processes hold every seat, so this one only watches.")
-            return await watch(self.store, shared.emit)
+    group: SeatGroup
+    held: ExitStack
+    made_the_file: bool
 
-    def _seat_as_before(self, earlier: Snapshot) -> None:
-        self.wanted = follow_up.same_seats(earlier)
-        for name in follow_up.open_agents(earlier):
-            way_in = command(self.store, "join", "--agent", name)
-            self.options.notice(f"{name} was no seat, so this run cannot bring it. It can come in with: {way_in}")
-
-    async def _await_topic(self, person: Person | None) -> str | None:
-        """Typed here, or None once someone else has started the discussion."""
-        name = self.store.name
-        if person is None:
-            self.options.notice(f"Waiting for {name} to appear. To start it from here, give --topic.")
-            await _until_started(self.store)
-            return None
-        self.options.notice(f"Type the question to decide. If another terminal starts {name} first, this one joins it.")
-        typing, started = asyncio.create_task(_typed_topic(person)), asyncio.create_task(_until_started(self.store))
+    async def take_part(self, *, reports_silence: bool = True) -> Snapshot:
+        """Until the discussion is over, or this run's seats are all dropped."""
+        file = LiveFile(self.store, self.options.emit)
+        beside = [file.follow()]
+        if reports_silence:
+            beside.append(_report_silence(file, self.claimed, self.options.emit))
         try:
-            await asyncio.wait([typing, started], return_when=asyncio.FIRST_COMPLETED)
-            return typing.result() if typing.done() else started.result()
-        finally:
-            typing.cancel()
-            started.cancel()
-            await asyncio.wait([typing, started])
+            await together([self.group.take_part(file)], beside)
+        except SeatFailed as failure:
+            with suppress(StorageError):
+                self.store.sidecar.save(_failure_label(failure.name), b"")
+                await asyncio.to_thread(self.store.append, self._remove_if_nobody_started)
+            raise
+        await asyncio.to_thread(note_changes_meanwhile, self.options, self.store)
+        self.held.close()  # the view may stay, and the user may reopen the discussion from anywhere
+        file.refresh()
+        return file.discussion
+
+    def _remove_if_nobody_started(self, d: Snapshot) -> str:
+        """An empty discussion would only be in the way of the next command. The one that we print has the topic."""
+        is_ours_alone = self.made_the_file and len(d.participants) == len(self.claimed) and type(self.store) is Store
+        has_paid = bool(d.last_spoke or d.settings.spent) or any(self.store.sidecar.path.glob("draft-*"))
+        if is_ours_alone and not has_paid and not any(message.kind == "note" for message in d.messages):
+            self.store.path.unlink(missing_ok=True)
+        return ""
 
 
-async def enter(shared: Shared, claimed: list[Seat], topic: str | None, open_agent: str | None = None) -> SeatGroup:
-    """Check the seats, and write them into the file. An open agent that brings them goes first, in the same append."""
+async def settle(
+    asked: Asked, held: ExitStack, person: Person | None, store: Store | None = None
+) -> tuple[Asked, Prepared, list[Seat]]:
+    """Find the file, the topic, the subject and the seats. Nothing is written. `store` is the file, if it is chosen."""
+    opened = held.enter_context(store or await _in_thread(asked, lambda notice: start.open_file(asked, notice)))
+    d = await asyncio.to_thread(opened.read)
+    wanted = None
+    if not (asked.topic or d.topic):
+        if asked.kind == "roundtable":
+            raise InputError('Give the motion, as in: agent-discussion roundtable "We should move to Postgres"')
+        if person or asked.seats:
+            wanted = await choosing.choose_seats(asked, start.resolve(asked, d), d, person)
+        if person and wanted:
+            await choosing.refuse_unusable(wanted, d, asked.options.project_folder)
+        asked = replace(asked, topic=await _await_topic(opened, asked.options, person))
+        if not (asked.topic or asked.seats):  # another terminal has started it, with seats of its own
+            wanted = None
+    prepared = await _in_thread(asked, lambda notice: start.prepare(asked, opened, notice))
+    held.enter_context(prepared.store)
+    if prepared.access and wanted is None:
+        wanted = await choosing.choose_seats(asked, prepared.resolved, prepared.store.read(), person)
+    return asked, prepared, wanted or []
+
+
+async def begin(
+    asked: Asked, held: ExitStack, person: Person | None = None, store: Store | None = None, claim: Claim = seats.claim
+) -> Run:
+    """Settle everything, hold the seats' names until `held` closes, and write them into the file."""
+    while True:
+        asked, prepared, wanted = await settle(asked, held, person, store)
+        seats_held = held.enter_context(ExitStack())
+        try:
+            return await _enter(asked, prepared, wanted, seats_held, claim)
+        except MovedOn:
+            seats_held.close()
+            store = None
+
+
+async def _enter(asked: Asked, prepared: Prepared, wanted: list[Seat], held: ExitStack, claim: Claim) -> Run:
+    store, (options, _, earlier), access = prepared
+    if access is None:
+        return Run(store, options)
+    d = store.read()
+    if not (wanted or seats.on_record(d) or asked.open_agent):
+        raise InputError("No seat is on record here. Name one, such as: --agent claude")
+    if d.is_unstarted:
+        for seat in wanted:
+            seats.resolve(seat)  # a mistyped command leaves nothing behind
+    wanted = _without_the_dropped(wanted, d, options.notice)
+    claimed = claim(store, wanted, held, options.notice)
+    shared = Shared(store, _for_the_names_taken(options, wanted, claimed), access)
     group = SeatGroup(claimed, shared)
-    records = {open_agent: EXTERNAL} if open_agent else {}
-    records |= {seat.name: seat.record for seat in claimed}
-    joining, d = Joining(shared, records, topic), shared.store.read()
-    if d.is_unstarted or joining.decide(d):
-        d = await asyncio.to_thread(shared.store.append, joining.decide)
+    records = {asked.open_agent: EXTERNAL} if asked.open_agent else {}
+    entering = Entering(asked, shared, records | {seat.name: seat.record for seat in claimed}, earlier)
+    if d.is_unstarted or entering.decide(d):
+        await asyncio.to_thread(store.append, entering.decide)
     for seat in claimed:
-        shared.store.sidecar.discard(_failure_label(seat.name))
+        store.sidecar.discard(_failure_label(seat.name))
         shared.emit(Event("seated", seat.name, without_fingerprint(seat.record)))
-    joining.explain_limit(d)
-    return group
-
-
-async def take_part(shared: Shared, claimed: list[Seat], group: SeatGroup, *, reports_silence: bool = True) -> Snapshot:
-    file = LiveFile(shared.store, shared.emit)
-    beside = [file.follow(), _report_silence(file, claimed, shared.emit)] if reports_silence else [file.follow()]
-    try:
-        await together([group.take_part(file)], beside)
-    except SeatFailed as failure:
-        with suppress(StorageError):
-            shared.store.sidecar.save(_failure_label(failure.name), b"")
-        raise
-    return file.discussion
+    entering.explain(store.read())
+    _report_the_absent(shared, earlier)
+    if claimed:
+        return _SeatedRun(store, options, asked.topic, claimed, group=group, held=held, made_the_file=d.is_unstarted)
+    if not asked.open_agent:
+        shared.notice("Other processes hold every seat, so this one only watches.")
+    return Run(store, options)
 
 
 async def watch(store: Store, emit: Listener) -> Snapshot:
@@ -205,7 +177,7 @@ async def watch(store: Store, emit: Listener) -> Snapshot:
     file = LiveFile(store, emit)
 
     async def until_over() -> None:
-        while not file.discussion.over:
+        while not files.is_finished(file.discussion):
             await file.wait()
         # A by-hand writer may set the status a moment before it adds the marker that says how it ended.
         while order.awaits_marker(file.discussion) and store.quiet_for() < order.MARKER_GRACE:
@@ -213,11 +185,23 @@ async def watch(store: Store, emit: Listener) -> Snapshot:
 
     if not file.discussion.topic:
         emit(Event("notice", text=f"Waiting for {store.name} to appear."))
-    await together([until_over()], [file.follow(), _report_silence(file, [], emit)])
+    if files.is_running(file.discussion) or order.awaits_marker(file.discussion):
+        await together([until_over()], [file.follow(), _report_silence(file, [], emit)])
     return file.discussion
 
 
-def without_the_dropped(wanted: list[Seat], d: Snapshot, notice: Callable[[str], None]) -> list[Seat]:
+async def _in_thread(asked: Asked, work: Callable[[Notice], T]) -> T:
+    """For what may wait for git or a remote. Its notices reach the listener on the loop's own thread."""
+    loop = asyncio.get_running_loop()
+
+    def notice(text: str) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(asked.options.notice, text)
+
+    return await asyncio.to_thread(work, notice)
+
+
+def _without_the_dropped(wanted: list[Seat], d: Snapshot, notice: Notice) -> list[Seat]:
     """The command that resumes still names a seat that has been dropped. One that names it alone means it."""
     staying = [seat for seat in wanted if not names.find(seat.name, d.dropped)]
     if not staying or staying == wanted:
@@ -226,12 +210,15 @@ def without_the_dropped(wanted: list[Seat], d: Snapshot, notice: Callable[[str],
     return staying
 
 
-def _report_failed_seats(shared: Shared) -> None:
+def _report_the_absent(shared: Shared, earlier: Snapshot | None) -> None:
     """A user who simply leaves a failed seat out of the command would wait for it, and not know why."""
-    store = shared.store
-    d = store.read()
-    for name in d.participants:
-        if seats.record_of(d, name) is None or store.sidecar.load(_failure_label(name)) is None:
+    store, d = shared.store, shared.store.read()
+    for name in earlier.participants if earlier else ():
+        if earlier and not (seats.record_of(earlier, name) or names.find(name, d.participants)):
+            way_in = command(store, "join", "--agent", name)
+            shared.notice(f"{name} was no seat, so this run cannot bring it. It can come in with: {way_in}")
+    for name in seats.on_record(d):
+        if store.sidecar.load(_failure_label(name)) is None:
             continue
         report = f"{name} failed earlier, and the others will wait for it. In another terminal:"
         ways = [f"To seat it again: {command(store, '--agent', f'{name}=DRIVER')}"]
@@ -245,24 +232,12 @@ def _failure_label(name: str) -> str:
     return f"failed-{names.fold(name)}"
 
 
-def _has_seats_on_record(d: Snapshot) -> bool:
-    return any(record != EXTERNAL for record in d.seats.values())
-
-
-def _without_the_place_of(open_agent: str, panel: list[Seat]) -> list[Seat]:
-    """In a panel of claude and codex, the claude that is open is that panel's claude."""
-    own = next((seat for seat in panel if names.same(seat.name, open_agent)), None)
-    others = list(panel)
-    if own and len(panel) > 1:
-        others.remove(own)
-    return others
-
-
-def for_the_names_taken(options: Options, wanted: list[Seat], claimed: list[Seat]) -> Options:
+def _for_the_names_taken(options: Options, wanted: list[Seat], claimed: list[Seat]) -> Options:
     """A perspective or an effort goes with this run's seat, whichever name that had to take."""
     taken_for: dict[str, str] = {}
-    for asked, seat in zip(wanted, claimed, strict=False):
-        taken_for.setdefault(names.fold(asked.name), seat.name)
+    if len(wanted) == len(claimed):  # otherwise some are running already, with what was asked for them
+        for asked, seat in zip(wanted, claimed, strict=True):
+            taken_for.setdefault(names.fold(asked.name), seat.name)
 
     def renamed(by_name: Mapping[str, str]) -> dict[str, str]:
         found = {}
@@ -271,8 +246,24 @@ def for_the_names_taken(options: Options, wanted: list[Seat], claimed: list[Seat
             found[name if is_a_seats_own else taken_for.get(names.fold(name), name)] = value
         return found
 
-    changes = {"perspectives": renamed(options.perspectives), "efforts": renamed(options.efforts)}
-    return options.model_copy(update=changes)
+    return options.replaced(perspectives=renamed(options.perspectives), efforts=renamed(options.efforts))
+
+
+async def _await_topic(store: Store, options: Options, person: Person | None) -> str | None:
+    """Typed here, or None once someone else has started the discussion."""
+    if person is None:
+        options.notice(f"Waiting for {store.name} to appear. To start it from here, give --topic.")
+        await _until_started(store)
+        return None
+    options.notice(f"Type the question to decide. If another terminal starts {store.name} first, this one joins it.")
+    typing, started = asyncio.create_task(_typed_topic(person)), asyncio.create_task(_until_started(store))
+    try:
+        await asyncio.wait([typing, started], return_when=asyncio.FIRST_COMPLETED)
+        return checked_topic(typing.result(), options.project_folder) if typing.done() else started.result()
+    finally:
+        typing.cancel()
+        started.cancel()
+        await asyncio.wait([typing, started])
 
 
 async def _typed_topic(person: Person) -> str:
@@ -292,15 +283,20 @@ async def _until_started(store: Store) -> None:
     await together([started()], [file.follow()])
 
 
-async def _report_silence(file: LiveFile, claimed: list[Seat], emit: Listener) -> None:
-    reported = None
+async def _report_silence(file: LiveFile, claimed: Sequence[Seat], emit: Listener) -> None:
+    """Say at once that a seat's process has stopped, and after a while that anyone else is silent."""
+    ours, told_of_silence, seen_running = [seat.name for seat in claimed], None, set[str]()
     while True:
-        await asyncio.sleep(max(1.0, SILENCE - file.store.quiet_for()))
         d = file.discussion
-        is_our_turn = any(order.has_turn(d, seat.name) for seat in claimed)
-        if d is reported or is_our_turn or d.kind != "discussion":
-            continue
-        report = silence_report(file.store)
-        if report:
-            reported = d
-            emit(Event("notice", text=report))
+        elsewhere = [name for name in seats.on_record(d) if name not in ours]
+        running = set(await asyncio.to_thread(files.running_seats, file.store, elsewhere)) if elsewhere else set()
+        if d.kind == "discussion" and files.is_running(file.store.read()):
+            for name in sorted((seen_running - running) & set(elsewhere)):
+                way_back = command(file.store, "--agent", name)
+                emit(Event("notice", text=f"{name} has stopped in its terminal. To bring it back: {way_back}"))
+            is_ours = any(order.has_turn(d, name) for name in ours)
+            if d is not told_of_silence and not is_ours and (report := silence_report(file.store)):
+                told_of_silence = d
+                emit(Event("notice", text=report))
+        seen_running = running
+        await asyncio.sleep(1.0)

@@ -18,7 +18,7 @@ from ..format import names
 from ..format.model import EXTERNAL, MAX_PARTICIPANTS
 from ..format.names import fold
 from ..storage import Store
-from . import sandbox
+from . import host
 from .setups import users_endpoints
 
 PYTHON = "python"
@@ -38,6 +38,8 @@ class Seat:
     argument: str | None = None
     speak: Speak | None = None
     endpoint: Endpoint | None = None
+    effort: str | None = None
+    """At a roundtable, what was asked of the agent that speaks for it."""
 
     @property
     def record(self) -> str:
@@ -52,13 +54,31 @@ class Seat:
         return not _argument_of(self.driver or _driver_named_by(self.name)).may_be_recorded
 
     @property
+    def as_flag(self) -> str:
+        """As `--agent` takes it."""
+        how = ":".join(filter(None, [self.driver, self.argument]))
+        return f"{self.name}={how}" if how else self.name
+
+    @property
     def as_resumed(self) -> str:
         """The `--agent` that seats it again. The file has all the rest, but never a program or a download."""
-        if self.runs_or_downloads and self.argument:
-            return f"{self.name}={self.driver}:{self.argument}"
-        return self.name
+        return self.as_flag if self.runs_or_downloads and self.argument else self.name
+
+    def took_part_in(self, d: Snapshot) -> bool:
+        """A roundtable's seats have names of their own, so there only the driver tells."""
+        records = [
+            record
+            for name, record in d.settings.seats.items()
+            if d.kind == "roundtable" or _driver_named_by(name) == _driver_named_by(self.name)
+        ]
+        if self.driver:
+            return self.record in records
+        if d.kind == "roundtable":
+            return any(record.partition(":")[0] == _driver_named_by(self.name) for record in records)
+        return fold(self.name) in d.last_spoke
 
     def make_driver(self, setup: Setup) -> Driver:
+        setup = replace(setup, effort=self.effort or setup.effort)
         if self.speak:
             driver: Driver = Function(setup, self.speak)
         elif self.endpoint:
@@ -124,11 +144,11 @@ def resolve(seat: Seat, record: str | None = None) -> Seat:
         raise NoDriver(seat.name, f"{name} is not installed{how}.")
     check_argument(driver.facts, seat.argument, seat.name)
     if driver.facts.kind is Kind.MAKER:
-        sandbox.require_writable_home(name)
+        host.require_writable_home(name)
     return replace(seat, driver=name)
 
 
-def claim(store: Store, wanted: Sequence[Seat], held: ExitStack, notice: Callable[[str], None]) -> list[Seat]:
+def claim(store: Store, wanted: Sequence[Seat], held: ExitStack, notice: Callable[[str], object]) -> list[Seat]:
     """Hold a name for each seat until `held` closes. With none wanted, the recorded seats that no process holds."""
     d = store.read()
 
@@ -164,6 +184,11 @@ def named_beside(open_agent: str, wanted: Sequence[Seat], d: Snapshot) -> list[S
         taken.append(name)
         named.append(_resolved_as(name, seat, d))
     return named
+
+
+def on_record(d: Snapshot) -> list[str]:
+    """The participants that a run can seat again."""
+    return [name for name in d.participants if record_of(d, name)]
 
 
 def record_of(d: Snapshot, name: str) -> str | None:

@@ -1,10 +1,12 @@
-"""Reads the two agent-discussion.toml files: the user's own, and the project's.
+"""Reads the agent-discussion.toml files: the user's own, and the project's, from its top to the working directory.
 
-The project's is someone else's text, so it may narrow what seats see and never choose an address. `panels` has the
+A project's is someone else's text, so it may narrow what seats see and never choose an address. `panels` has the
 rules for what a panel in it may do.
 """
 
 import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -45,13 +47,21 @@ class SetupFile(NamedTuple):
     path: Path
     is_users_own: bool
     contents: Contents
+    below_top: str = ""
+    """The way from the top of the project to the folder that its patterns start from, such as `app/`."""
+
+    def from_top(self, patterns: Iterable[str]) -> list[str]:
+        """A bare name holds at any depth, as in .gitignore."""
+        if not self.below_top:
+            return list(patterns)
+        return [self.below_top + text.lstrip("/") if re.search(r"[/\\].", text) else text for text in patterns]
 
     def mistake(self, key: str, what: str) -> InputError:
         return InputError(f"{self.path}, key {key}: {what}")
 
 
 class SavedSetups(NamedTuple):
-    """The files in force in one project. The project's comes last, and wins where both set one thing."""
+    """The files in force in one project. The nearest comes last, and wins where several set one thing."""
 
     root: Path
     files: list[SetupFile]
@@ -59,15 +69,19 @@ class SavedSetups(NamedTuple):
     @classmethod
     def of(cls, cwd: Path) -> Self:
         root = project_root(cwd.resolve())
-        own, projects = users_file(), root / FILE_NAME
+        own = users_file()
         files = [_read(own, is_users_own=True)] if os.path.exists(own) else []
-        if projects != own and os.path.exists(projects):
-            files.append(_read(projects, is_users_own=False))
+        way = cwd.resolve().relative_to(root)
+        for folder in (*reversed(way.parents), way):
+            path = root / folder / FILE_NAME
+            if path != own and os.path.exists(path):
+                below_top = "".join(f"{part}/" for part in folder.parts)
+                files.append(_read(path, is_users_own=False)._replace(below_top=below_top))
         return cls(root, files)
 
     @property
     def exclude(self) -> list[str]:
-        return [pattern for file in self.files for pattern in file.contents.exclude]
+        return [pattern for file in self.files for pattern in file.from_top(file.contents.exclude)]
 
     @property
     def folder(self) -> Path | None:
@@ -75,7 +89,7 @@ class SavedSetups(NamedTuple):
         for file in reversed(self.files):
             if file.contents.folder is None:
                 continue
-            folder = Path(os.path.realpath(self.root / os.path.expanduser(file.contents.folder)))
+            folder = Path(os.path.realpath(self.root / file.below_top / os.path.expanduser(file.contents.folder)))
             is_in_git = ".git" in (part.lower() for part in folder.parts[len(self.root.parts) :])
             is_inside = folder.is_relative_to(self.root) and not is_in_git
             if not (is_inside or file.is_users_own):

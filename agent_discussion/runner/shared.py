@@ -1,41 +1,33 @@
 """What all the seats of one run have in common."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from ..events import Event
 from ..format.settings import Settings
+from ..options import Options
 from ..project.access import Access
-from ..project.masks import Masks
 from ..project.tools import KEPT_BACK
 from ..storage import Store
 from .budget import Budget
-from .options import Options
 
 
 class Shared:
     """The run's options, what its seats may see and spend, and the way to tell whoever is watching."""
 
-    def __init__(self, store: Store, options: Options) -> None:
-        self.options, self.store = options, store
-        self.cwd = (options.cwd or Path.cwd()).resolve()
-        self._has_told_of_include = False
-        self.masks = Masks.of(self.cwd)
-        self.access = Access(self.cwd, store.path, options.wanted, store.read().settings, self.notice)
+    def __init__(self, store: Store, options: Options, access: Access) -> None:
+        self.store, self.options, self.access = store, options, access
+        self.cwd, self.masks, self.emit = options.project_folder, access.masks, options.emit
         self.budget = Budget(store, options.budget, self.emit)
+        self._has_told_of_include = False
 
-    def to_record(self) -> Settings:
-        """What a resumed run needs to find in the file. `--web` and `--include` grant powers, so they are left out."""
-        return self.access.to_record().merged(self.budget.to_record())
+    def to_record(self, recorded: Settings) -> Settings:
+        """What a resumed run needs to find in the file. Whatever grants a power, such as `--web`, is left out."""
+        return self.access.to_record(recorded).merged(self.budget.to_record())
 
     def effort_of(self, name: str) -> str | None:
         """What this run asks of a seat, or else what the file records."""
         own = {given.casefold(): level for given, level in self.options.efforts.items()}.get(name.casefold())
         return own or self.options.effort or self.store.read().settings.effort(name)
-
-    def emit(self, event: Event) -> None:
-        if self.options.on_event:
-            self.options.on_event(event)
 
     def emit_masked(self, event: Event) -> None:
         if self.options.on_event:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..events import Event, Usage
 from ..format.model import Discussion
+from ..storage import Store
 
 if TYPE_CHECKING:
     from ..drivers.base import Request
@@ -21,7 +22,9 @@ class View:
     has_keyboard = False
     """Whether someone can type an answer to the seats' questions in it."""
 
-    def __init__(self) -> None:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        """The start-up may put another in its place, before the work begins."""
         self.usage: dict[str, Usage] = {}
         self._usage_before_reopening: dict[str, Usage] = {}
 

@@ -4,6 +4,7 @@ from typing import Any, TextIO
 
 from ..events import Event
 from ..format.model import Discussion
+from ..storage import Store
 from . import summary
 from .base import View
 from .plain import write
@@ -19,8 +20,8 @@ _LEFT_OUT_OF_STATE: dict[str, Any] = {
 class JsonLines(View):
     """The view under --json."""
 
-    def __init__(self, stream: TextIO) -> None:
-        super().__init__()
+    def __init__(self, store: Store, stream: TextIO) -> None:
+        super().__init__(store)
         self._stream = stream
         self._latest: Discussion | None = None
 

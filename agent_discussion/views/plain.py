@@ -14,6 +14,7 @@ from ..format import writer
 from ..format.escape import escape, visible
 from ..format.model import Discussion, Message
 from ..format.names import USER, find, fold
+from ..storage import Store
 from . import summary
 from .base import View
 
@@ -39,8 +40,8 @@ def _print(raw: str, stream: TextIO | None = None) -> None:
 class Plain(View):
     """The view for anything but a terminal that we may draw on and read keys from."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
         self._seats: list[str] = []
         self._latest: Discussion | None = None
         self._arrived: list[Message] = []  # held until their `state` event, which has the texts that they revise

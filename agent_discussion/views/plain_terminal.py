@@ -8,7 +8,6 @@ import sys
 from ..actions.discussion_file import DiscussionFile
 from ..errors import DiscussionError
 from ..format.model import MAX_MESSAGE_BYTES
-from ..storage import Store
 from .plain import Plain, write
 
 _LOOK_EVERY = 0.05
@@ -19,16 +18,12 @@ class PlainTerminal(Plain):
 
     has_keyboard = True
 
-    def __init__(self, store: Store) -> None:
-        super().__init__()
-        self._store = store
-
     async def wait_for_answers(self, patience: float) -> None:
         """Until Enter. What was typed before it is added as a Note."""
         self._announce_pause(patience, "Type it here, or press Enter alone to go on.")
         while answer := await _line_within(patience):
             try:
-                await asyncio.to_thread(DiscussionFile(self._store, notice=write).note, answer)
+                await asyncio.to_thread(DiscussionFile(self.store, notice=write).note, answer)
                 return
             except DiscussionError as error:
                 write(f"The Note was not added. {error}")

@@ -53,8 +53,8 @@ class Live(View):
     has_keyboard = True
 
     def __init__(self, store: Store) -> None:
-        super().__init__()
-        self._store, self._paint = store, Painter()
+        super().__init__(store)
+        self._paint = Painter()
         self._strip = Strip(self._paint)
         self._notes: asyncio.Queue[tuple[str, bool]] = asyncio.Queue()  # each with whether it reopens
         self._editor = Editor(self._send_note, partial(self._settle, False), self._notice)
@@ -103,10 +103,10 @@ class Live(View):
         if d.topic and not (before and before.topic):
             self._add(self._paint.title, d)
         if len(arrived) > BACKLOG:
-            self._add(self._paint.notice, f"{len(arrived) - BACKLOG:,} earlier messages are in {self._store.name}.")
+            self._add(self._paint.notice, f"{len(arrived) - BACKLOG:,} earlier messages are in {self.store.name}.")
         for message in arrived[-BACKLOG:]:
             self._add(self._paint.message, message, d)
-        self._strip.follow(d, self._store.quiet_for())
+        self._strip.follow(d, self.store.quiet_for())
         if d.over and before and not before.over:
             self._screen.ring()
         if self._editor.invitation == "intervene" and d.state != "deadlocked":
@@ -165,10 +165,10 @@ class Live(View):
             await reopened
 
         self._editor.invite("intervene")
-        await together([answered()], [LiveFile(self._store, self).follow()])
+        await together([answered()], [LiveFile(self.store, self).follow()])
         self._editor.invite(None)
         if reopened.result():
-            self._notice(f"Reopened, up to Round {self._store.read().limit}.")
+            self._notice(f"Reopened, up to Round {self.store.read().limit}.")
         return reopened.result()
 
     def _settle(self, accepted: bool) -> None:
@@ -185,7 +185,7 @@ class Live(View):
         self._notes.put_nowait((text, self._editor.invitation == "intervene"))
 
     async def _write_notes(self) -> None:
-        discussion = DiscussionFile(self._store)
+        discussion = DiscussionFile(self.store)
         while True:
             text, reopens = await self._notes.get()
             try:

@@ -1,0 +1,138 @@
+"""The subject: what a discussion is about. A result speaks only for the subject that its backers saw."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from ..format.escape import one_line, tidy
+from ..format.model import MAX_DOCUMENT_BYTES, Discussion, Document
+from ..format.settings import Settings
+from .briefing import Part, digest, shown
+from .document import document_from
+from .masks import Masks
+
+if TYPE_CHECKING:
+    from .diff import Diff
+
+MAX_TOPIC = 4000
+EARLIER = "This follows an earlier discussion"
+"""How the part of a background begins that we add to the user's own."""
+_DIFF, _RUN = "--diff", "--run"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Worked out once, before anything is written. The topic is not here, because it chooses the file."""
+
+    top: Path
+    origin: Path
+    """The folder that the `context` patterns start from."""
+    context: Mapping[str, tuple[Part, ...]]
+    """The files of each pattern, and each piped text."""
+    diff: "Diff | None"
+    instructions: tuple[Part, ...]
+    """The project's AGENTS.md and the like. Seats are given them, but a change in them is no new subject."""
+    document: Document | None
+    """This and the rest are empty where their flags were left out, which is no change."""
+    background: str
+    options: tuple[str, ...]
+    follows: str | None
+    may_run: bool
+
+    @cached_property
+    def fingerprints(self) -> dict[str, str]:
+        """A digest of each input that is not stored, which is the same in every clone and from every folder."""
+        found = {}
+        for pattern, parts in self.context.items():
+            files = [(shown(path, self.origin) if path else "", text) for path, text in parts]
+            found[f"--context {pattern}"] = digest(json.dumps(files))
+        if self.diff:
+            found[_DIFF] = digest(json.dumps([self.diff.base.commit, self.diff.patches, self.diff.left_out]))
+        return found
+
+    def to_record(self, recorded: Settings) -> Settings:
+        has_run = self.may_run or _RUN in recorded.fingerprints
+        fingerprints = self.fingerprints | ({_RUN: "on"} if has_run else {})
+        settings = Settings(context=tuple(self.context), fingerprints=fingerprints)
+        if self.options:
+            settings = settings.merged(Settings(options=self.options))
+        if self.diff:
+            base = self.diff.base
+            settings = settings.merged(Settings(diff=base.commit, diff_ref=base.ref, left_out=self.diff.left_out))
+        return settings
+
+    def changes_since(self, d: Discussion) -> list[str]:
+        """How this differs from the subject of `d`, in phrases such as "--diff has changed". Empty if it does not."""
+        changes = self.changed_inputs(d.settings)
+        if self.may_run and _RUN not in d.settings.fingerprints:
+            changes.append("--run is new")
+        if self.options and self.options != d.settings.options:
+            changes.append("the options have changed")
+        if self.adds_background_to(d):
+            changes.append("--background has changed")
+        if self.follows and self.follows != d.settings.follows:
+            changes.append("--follows has changed")
+        if d.over and (change := self.changed_document(d)):
+            changes.append(change)
+        return changes
+
+    def changed_inputs(self, recorded: Settings) -> list[str]:
+        """Of those that are read again at each run. Format 1 has no fingerprints, so only its patterns count."""
+        before = {name: value for name, value in recorded.fingerprints.items() if name != _RUN}
+        if sorted(before.values()) == sorted(self.fingerprints.values()):  # perhaps the same files, by other patterns
+            return []
+        if not before and len(recorded.context) == len(self.context) and bool(recorded.diff) == bool(self.diff):
+            return []
+        changes = [f"{name} is no longer given" for name in before if name not in self.fingerprints]
+        for name, fingerprint in self.fingerprints.items():
+            if name not in before:
+                changes.append(f"{name} is new")
+            elif before[name] != fingerprint:
+                changes.append(f"{name} has changed")
+        return changes
+
+    def adds_background_to(self, d: Discussion) -> bool:
+        notes = [message.text for message in d.messages if message.kind == "note"]
+        return bool(self.background) and self.background not in (own_background(d), *notes)
+
+    def changed_document(self, d: Discussion) -> str | None:
+        if self.document is None:
+            return changed_file(d, self.top)
+        if d.document is None:
+            return "--document is new"
+        is_same = (d.document.source.path, d.document.text) == (self.document.source.path, self.document.text)
+        return None if is_same else f"{self.document.source.path} has changed"
+
+
+def changed_file(d: Discussion, top: Path) -> str | None:
+    """Whether the file of the stored document says something else now. It is only compared, and goes to nobody."""
+    if d.document is None:
+        return None
+    name = d.document.source.path
+    if not (top / name).is_file():  # as on another machine, where the stored text is all that there is
+        return None
+    try:
+        with (top / name).open("rb") as file:
+            is_same = document_from(file.read(MAX_DOCUMENT_BYTES + 1), name).text == d.document.text
+    except (OSError, InputError):
+        is_same = False
+    return None if is_same else f"{name} has changed"
+
+
+def own_background(d: Discussion) -> str:
+    return tidy(d.background.partition(EARLIER)[0])
+
+
+def checked_topic(topic: str | None, cwd: Path) -> str | None:
+    """The topic as it will stand in the file: on one line, with any secret masked."""
+    if topic is None:
+        return None
+    if not topic.strip():
+        raise InputError("The topic is empty. Give the question to decide.")
+    if len(topic) > MAX_TOPIC:
+        raise InputError(f"A topic is limited to {MAX_TOPIC:,} characters. Put the rest in a --context file.")
+    return Masks.of(cwd).apply(one_line(topic))

@@ -1,0 +1,249 @@
+"""The one start-up, for the command, the library, open agents, background seats and roundtables.
+
+`Asked` is what the user gave. `open_file` chooses the file, `resolve` takes in what is saved, and `prepare` works out
+the subject and whether a finished discussion still answers it. None of that writes. `entering` then does.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+from .. import shell
+from ..discussion import rules
+from ..discussion.snapshot import Snapshot
+from ..errors import InputError
+from ..format.names import fold
+from ..format.settings import Settings
+from ..options import Options
+from ..project import piped
+from ..project.access import Access, Recorded
+from ..project.gate import Gate
+from ..project.masks import Masks
+from ..project.subject import checked_topic, own_background
+from ..storage import Store
+from . import files, follow_up, panels, seats
+from .panels import Panel
+from .seats import Seat
+from .setups import SavedSetups
+
+Notice = Callable[[str], object]
+
+
+@dataclass(frozen=True)
+class Asked:
+    """What the user asked for, and nothing that was worked out from it."""
+
+    options: Options
+    seats: Sequence[Seat] = ()
+    topic: str | None = None
+    file: str | Path | None = None
+    remote: str | None = None
+    kind: Literal["discussion", "roundtable"] = "discussion"
+    chair: Seat | None = None
+    open_agent: str | None = None
+    """The agent whose `join` this is. It brings only the seats that it names."""
+    timeout: float | None = None
+    """For the waits for a lock or a remote."""
+
+    def checked(self) -> Self:
+        """With the topic as it will stand in the file, and with each pipe read, which can be done only once."""
+        cwd = self.options.project_folder
+        pipes = {name: piped.read(name, Masks.of(cwd)) for name in self.options.context if piped.is_piped(name)}
+        return replace(self, topic=checked_topic(self.topic, cwd), options=self.options.replaced(piped=pipes))
+
+    @property
+    def here(self) -> Path:
+        """The folder that relative paths start from, spelled as briefly as the user would."""
+        return Path(self.options.cwd or "")
+
+
+class Resolved(NamedTuple):
+    """The options in force: those that were typed, over a panel's, over those of the discussion that is followed."""
+
+    options: Options
+    panel: Panel | None
+    earlier: Snapshot | None
+
+
+class Prepared(NamedTuple):
+    """All that is settled before anything is written."""
+
+    store: Store
+    resolved: Resolved
+    access: Access | None
+    """None if the discussion is finished, and its result is what the user asked for."""
+
+
+def open_file(asked: Asked, notice: Notice) -> Store:
+    """The file that was named, or that the topic leads to, or else the one that the user must mean."""
+    place = files.Place(asked.here, asked.remote, asked.timeout, notice)
+    if asked.file is not None:
+        return place.named(asked.file)
+    if asked.topic:
+        return place.for_topic(asked.topic, _default_file(asked), afresh=asked.options.afresh)
+    joins = bool(asked.seats or asked.open_agent or asked.options.document)
+    return place.meant(files.is_running, kinds=(asked.kind,), default=_default_file(asked), joins=joins)
+
+
+def resolve(asked: Asked, d: Snapshot) -> Resolved:
+    options, saved = asked.options, SavedSetups.of(asked.here)
+    earlier = follow_up.followed(_followed_file(asked)) if options.follows and _starts(asked, d) else None
+    has_seats = bool(asked.seats or asked.open_agent or asked.chair or (earlier and seats.on_record(earlier)))
+    panel = _panel(asked, saved, default_serves=_starts(asked, d) and not has_seats)
+    options = options.over({"saved_exclude": saved.exclude})
+    if panel:
+        options = options.over(panel.options_for(asked.seats, roundtable=asked.kind == "roundtable"))
+    elif default := panels.in_force(saved).get(panels.DEFAULT):
+        # Naming other agents lifts no limit. But a budget that is on record may have been raised on purpose.
+        keeps_budget = d.settings.budget is not None and not _starts(asked, d)
+        options = options.over(default.limits() | ({"budget": None} if keeps_budget else {}))
+    if earlier:
+        seated = [seat.name for seat in asked.seats or (panel.seats if panel else ())] or seats.on_record(earlier)
+        options = options.over(follow_up.inherited_options(earlier, [] if asked.open_agent else seated))
+    return Resolved(options, panel, earlier)
+
+
+def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
+    """The store is another than `store` if that holds a finished discussion which does not answer this."""
+    d = store.read()
+    _check_file(asked, store)
+    resolved = resolve(asked, d)
+    recorded = Recorded(d.settings, store.path)
+    if resolved.earlier:
+        recorded = follow_up.inherited_inputs(resolved.earlier, _followed_file(asked))
+    if _is_finished_for(asked, d):
+        obstacle = None if asked.file is not None else _obstacle_to_reuse(asked, resolved, store)
+        changes = [obstacle] if obstacle else _changes(resolved.options, d, store.path, recorded)
+        if not changes:
+            notice(f"{store.name} has the result of {d.started or 'an earlier day'}, and no model was asked.")
+            return Prepared(store, resolved, None)
+        _refuse_to_start_unasked(asked, store, changes)
+        notice(f"This starts anew, because since {store.name}: {'; '.join(changes)}.")
+        if obstacle and not resolved.earlier:
+            recorded = Recorded(Settings(), store.path)
+        elif not resolved.earlier:
+            resolved = resolved._replace(options=resolved.options.over(_stored_subject(d, resolved.options)))
+            recorded = recorded._replace(is_binding=False)
+        store = open_file(replace(asked, options=asked.options.replaced(afresh=True)), notice)
+    access = Access(resolved.options, store.path, recorded, notice)
+    access.check_and_report()
+    if resolved.options.run:
+        _require_sandbox()
+    return Prepared(store, resolved, access)
+
+
+def changes_meanwhile(options: Options, store: Store) -> list[str]:
+    """How the subject differs now from the one that the seats worked on."""
+    d = store.read()
+    if not (d.settings.fingerprints or d.document):
+        return []
+    return _changes(options.replaced(document=None), d, store.path, Recorded(d.settings, store.path))
+
+
+def _starts(asked: Asked, d: Snapshot) -> bool:
+    """Whether this may begin a discussion, or be the first to bring seats to one."""
+    return d.is_unstarted or bool(asked.topic and (files.is_finished(d) or not seats.on_record(d)))
+
+
+def _is_finished_for(asked: Asked, d: Snapshot) -> bool:
+    """A run that names an answered question's file carries it on."""
+    return d.over or (files.is_finished(d) and (asked.options.question or asked.file is None))
+
+
+def _followed_file(asked: Asked) -> Path:
+    return asked.here / os.path.expanduser(str(asked.options.follows))
+
+
+def _panel(asked: Asked, saved: SavedSetups, *, default_serves: bool) -> Panel | None:
+    if asked.options.panel:
+        return panels.called(asked.options.panel, saved)
+    return panels.in_force(saved).get(panels.DEFAULT) if default_serves else None
+
+
+def _default_file(asked: Asked) -> Path:
+    """A record of a private document must be no more committable than the document."""
+    options, saved = asked.options, SavedSetups.of(asked.here)
+    panel = _panel(asked, saved, default_serves=not (asked.seats or asked.open_agent))
+    document = options.document or (panel.options.get("document") if panel else None)
+    stem: str = asked.kind
+    if options.review or options.question:
+        stem = "review" if options.review else "question"
+    if document and _is_private(Gate(options.project_folder), document):
+        return files.private_folder(asked.here) / f"{stem}.md"
+    return files.folder_for_new(asked.here, out_of_sight=stem != asked.kind) / f"{stem}.md"
+
+
+def _is_private(gate: Gate, document: str) -> bool:
+    path = Path(os.path.realpath(gate.root / os.path.expanduser(document)))
+    return not path.is_relative_to(gate.top) or gate.ignores(path) or gate.hides(path)
+
+
+def _check_file(asked: Asked, store: Store) -> None:
+    d = store.read()
+    if d.is_unstarted and (d.kind == asked.kind or not d.topic):
+        return
+    if asked.kind == "discussion":
+        rules.require(d, asked.topic)
+    elif d.kind != "roundtable":
+        raise InputError(f"{store.name} is a discussion, not a roundtable. Name another --file.")
+    elif asked.topic and not rules.same_topic(d, asked.topic):
+        raise InputError(f"{store.name} is about {d.topic!r}. Leave out the motion to resume it, or name a new --file.")
+    if asked.options.afresh and (asked.file is not None or not asked.topic):
+        raise InputError(f"--afresh starts anew, and {store.name} has begun. Give a topic, and a new --file or none.")
+
+
+def _obstacle_to_reuse(asked: Asked, resolved: Resolved, store: Store) -> str | None:
+    """Why a finished discussion that the user did not name cannot answer, whatever its subject."""
+    d = store.read()
+    if asked.topic and d.state == "closed":
+        return "it was closed"
+    named = asked.seats or (resolved.panel.seats if resolved.panel and not asked.open_agent else ())
+    absent = [seat.name for seat in named if not seat.took_part_in(d)]
+    if asked.open_agent and fold(asked.open_agent) not in d.last_spoke:
+        absent.append(asked.open_agent)
+    if absent:
+        return f"{', '.join(absent)} took no part in it"
+    return "git tracks it, so it may be someone else's" if files.is_tracked(store.path) else None
+
+
+def _changes(options: Options, d: Snapshot, file: Path, recorded: Recorded) -> list[str]:
+    try:
+        return Access(options, file, recorded, lambda _: None).subject.changes_since(d)
+    except InputError as error:
+        return [f"its input is not as it was ({str(error).rstrip('.')})"]
+
+
+def _refuse_to_start_unasked(asked: Asked, store: Store, changes: list[str]) -> None:
+    """Only a topic starts a discussion, so a bare command that was meant to resume one never pays for another."""
+    if asked.topic and asked.file is None:
+        return
+    d = store.read()
+    words = ["roundtable", d.topic] if d.kind == "roundtable" else ["--topic", asked.topic or d.topic]
+    raise InputError(
+        f"{store.name} is over, and its result does not answer this: {'; '.join(changes)}.\n"
+        f"To start anew, with no --file: {shell.join(['agent-discussion', *words, *asked.options.as_flags()])}\n"
+        f"To see the old result: {shell.join(['agent-discussion', 'status', *store.arguments])}"
+    )
+
+
+def _stored_subject(d: Snapshot, options: Options) -> dict[str, Any]:
+    """What a flag that was left out stands for, of the parts of the subject that the file holds whole."""
+    if d.kind == "roundtable":
+        return {}
+    stored: dict[str, Any] = {"background": own_background(d) or None, "options": d.settings.options}
+    if d.document and not options.document:
+        gate = Gate(options.project_folder)
+        stored["document"] = str(gate.top / d.document.source.path)
+        if _is_private(gate, stored["document"]):
+            raise InputError(f"A file never chooses a private document, so give --document {stored['document']} again.")
+    return stored
+
+
+def _require_sandbox() -> None:
+    from .. import sandbox
+
+    obstacle = sandbox.obstacle()
+    if obstacle:
+        raise InputError(f"--run is refused, since a command never runs unconfined. {obstacle}")
