@@ -416,7 +416,7 @@ def marker(d: Snapshot) -> str:
     if d.turn is not None:
         return writer.turn(names.find(d.turn, d.participants) or d.turn)
     if d.kind == "roundtable":
-        return writer.end("VERDICT" if d.state == "agreed" else "NO VERDICT", d.summary)
+        return writer.end("VERDICT" if d.state == "verdict" else "NO VERDICT", d.summary)
     if d.state == "closed" and d.file_end.end_marker_line is None:
         return ending.stop(d)
     return writer.end("AGREED", d.summary) if d.state == "agreed" else writer.end("DEADLOCKED")

@@ -14,6 +14,7 @@ from .proposals import ProposalKey
 
 STATUSES_OF_END_MARKERS = ("agreed", "deadlocked")
 """These only repeat what an end marker says."""
+_DECISIONS = ("agreed", "verdict")
 
 
 class Talk(NamedTuple):
@@ -114,15 +115,15 @@ class Closure(NamedTuple):
 
     @property
     def state(self) -> State:
-        if self.end and self.end.marker.kind == "agreed":
-            return "agreed"
-        if self.status and not (self.end and self.status_repeats_marker):
-            return "closed"
-        return "deadlocked" if self.end else "active"
+        kind = self.end.marker.kind if self.end else "turn"
+        if kind == "turn":
+            return "closed" if self.status else "active"
+        was_stopped = self.status is not None and not self.status_repeats_marker
+        return "closed" if was_stopped and kind not in _DECISIONS else kind
 
     @property
     def summary(self) -> str | None:
-        return (self.end.marker.value or None) if self.end and self.end.marker.kind == "agreed" else None
+        return (self.end.marker.value or None) if self.end and self.end.marker.kind in _DECISIONS else None
 
 
 class SinceMarker(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from .header import Header
 from .model import LineWarning, Message
 
-MarkerKind = Literal["turn", "agreed", "deadlocked"]
+MarkerKind = Literal["turn", "agreed", "deadlocked", "verdict", "no-verdict"]
 
 
 class Marker(NamedTuple):

@@ -19,7 +19,8 @@ SEAT_TIMEOUT = 600.0
 EXTERNAL = "external"
 """What the `seat` setting says of an agent that is already open, and writes through `say`."""
 
-State = Literal["active", "agreed", "deadlocked", "closed"]
+State = Literal["active", "agreed", "deadlocked", "closed", "verdict", "no-verdict"]
+"""The last two are a roundtable's, which is never agreed or deadlocked."""
 Kind = Literal["intro", "round", "note", "remark", "document"]
 
 

@@ -18,7 +18,7 @@ _MOST_NAMES = 8 * MAX_PARTICIPANTS  # those who were dropped or only called coun
 _BRACKET_OR_EMPTY_LINE = re.compile(r"[\[\]]|\n[ \t]*+\n")
 _END_MARKERS: dict[str, dict[str, MarkerKind]] = {
     "discussion": {"agreed": "agreed", "deadlocked": "deadlocked", "deadlock": "deadlocked"},
-    "roundtable": {"verdict": "agreed", "no verdict": "deadlocked"},
+    "roundtable": {"verdict": "verdict", "no verdict": "no-verdict"},
 }
 
 

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from statistics import fmean
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self, cast
 
 from pydantic import Field
 
-from ..format.model import Discussion, LineWarning, Message, State, without_fingerprint
+from ..format.model import Discussion, LineWarning, Message, without_fingerprint
 from ..format.names import fold
 from ..format.value import Model
 from . import loose_lines, replies
@@ -20,12 +20,6 @@ MOTION, STATEMENT, REVIEW, VERDICT = "Motion", "Statement", "Review", "Verdict"
 Stage = Literal["motion", "statements", "reviews", "verdict", "over"]
 TableState = Literal["active", "verdict", "no-verdict", "closed"]
 
-_STATES: dict[State, TableState] = {
-    "active": "active",
-    "agreed": "verdict",
-    "deadlocked": "no-verdict",
-    "closed": "closed",
-}
 _OVERRULED_BY: dict[Outcome | None, tuple[Position, ...]] = {
     "adopt": ("oppose", "support-with-conditions"),  # its conditions were not taken up
     "adopt-with-conditions": ("oppose",),
@@ -101,7 +95,7 @@ class Roundtable(Model):
         sections = replies.sections(synthesis)
         return cls(
             topic=d.topic,
-            state=_STATES[d.state],
+            state=cast(TableState, d.state),
             outcome=outcome,
             stage=_stage(d, motion, seats),
             motion=motion or None,
@@ -156,7 +150,7 @@ def _outcome_and_synthesis(d: Discussion, texts: _Texts) -> tuple[Outcome | None
     outcome = replies.OUTCOME.closing(synthesis) if d.settings.format >= 2 else None
     if outcome:
         return outcome, replies.without_outcome(synthesis)
-    return ("none" if d.state == "deadlocked" else None), synthesis
+    return ("none" if d.state == "no-verdict" else None), synthesis
 
 
 def _driver(d: Discussion, name: str) -> str:

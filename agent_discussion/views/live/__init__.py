@@ -176,7 +176,7 @@ class Live(View):
             self._accepted.set_result(accepted)
 
     async def _ask(self, request: Request) -> str:
-        if request.discussion is None and not request.fault:  # at a roundtable, the brief is in no message
+        if request.at_roundtable and not request.fault:  # the brief is in no message
             self._add(self._paint.prose, USER, request.prompt)
         self._screen.refresh()
         return await self._editor.ask(request)

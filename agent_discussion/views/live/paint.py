@@ -25,7 +25,7 @@ DOCUMENT_LINES = 12
 """Of the user's own document, which the user knows."""
 # The terminal's own palette suits its background, light or dark. Yellow is the user's.
 _COLOURS = ("cyan", "magenta", "bright_blue", "green", "bright_red", "bright_cyan", "bright_magenta", "bright_green")
-_OUTCOME_COLOURS = {"agreed": "green", "deadlocked": "red", "closed": "yellow", "active": "yellow"}
+_OUTCOME_COLOURS = {"agreed": "green", "verdict": "green", "deadlocked": "red", "no-verdict": "red"}
 _CHANGE_STYLES = {"same": "dim", "gap": "dim", "removed": "red", "added": "green"}
 
 
@@ -179,7 +179,7 @@ class Painter:
 
     def brief(self, d: Discussion) -> list[str]:
         """The whole result, as `summary.brief` has it."""
-        colour = _OUTCOME_COLOURS[d.state]
+        colour = _OUTCOME_COLOURS.get(d.state, "yellow")
         margin = Text("┃ ", colour)
         gap = self.lines(Text("┃", colour))
         outcome = Text(visible(_clipped(summary.outcome(d))))
