@@ -38,9 +38,7 @@ class _Written(NamedTuple):
     """Whether it was read back, where it was expected."""
     before: Snapshot
     after: Snapshot
-    earlier_data: bytearray
-    """Begins with the `earlier_size` bytes that the file held before. To copy them would slow every turn."""
-    earlier_size: int
+    earlier_data: bytes
 
 
 def _refuse_link_to_new_file(link: Path, target: Path) -> None:
@@ -112,7 +110,7 @@ class Store:
                 break
         after = written.after if written.is_confirmed else self.read()
         if order.by_hand(after):
-            size = written.earlier_size + len(written.added)
+            size = len(written.earlier_data) + len(written.added)
             self._nudger = threading.Thread(target=self._nudge, args=(size,), daemon=True)
             self._nudger.start()
         return after
@@ -122,8 +120,7 @@ class Store:
         follower = self._follower
         with explained(self.path), self._locked() as lock, follower.mutex:
             follower.revalidate()
-            before = self.read()
-            earlier_data, earlier_size = follower.data, len(follower.data)
+            before, earlier_data = self.read(), follower.data
             added = self._plan(decide, before)
             if added is None:
                 return None
@@ -134,7 +131,7 @@ class Store:
                     return None
                 self._write(added)
                 is_confirmed = follower.confirm(added)
-            return _Written(added, is_confirmed, before, follower.discussion, earlier_data, earlier_size)
+            return _Written(added, is_confirmed, before, follower.discussion, earlier_data)
 
     def limit_waits(self, seconds: float | None) -> None:
         """From `seconds` from now, but at least two, any wait for a lock or a remote raises `TimedOut`."""
@@ -209,10 +206,10 @@ class Store:
             time.sleep(0.05)  # the doubt ends by itself, and whether the append was made must be found out
 
         # A rewrite may change the line ends. Counting tells this append from an earlier one with the same text.
-        def copies_in(data: bytearray) -> int:
+        def copies_in(data: bytes) -> int:
             return data.replace(b"\r\n", b"\n").count(written.added.strip())
 
-        return copies_in(self._follower.data) > copies_in(written.earlier_data[: written.earlier_size])
+        return copies_in(self._follower.data) > copies_in(written.earlier_data)
 
     def _nudge(self, size: int) -> None:
         """Touch the file if it still has this size in a moment, in case a by-hand writer missed its turn."""

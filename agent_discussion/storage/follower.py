@@ -37,7 +37,7 @@ class Follower:
 
     def forget(self) -> None:
         """Read the file as new next time, so that text which we removed on purpose is not taken for a loss."""
-        self.data = bytearray()
+        self.data = b""
         self.parser = Parser()
         self.discussion = self.parser.feed(b"")
         self._stamp: Stamp | None = None
@@ -79,24 +79,14 @@ class Follower:
                 raise InputError(f"{self._shown_as} is not an ordinary file. Name a Markdown file with --file.")
             if status.st_size > MAX_FILE_BYTES:
                 raise InputError(f"{self._shown_as} is too large. {TOO_LARGE}")
-            with FileIO(self._path) as file:
-                if self._begins_as_before(file):
-                    self._extend(file.readall(), status)
-                    return
-                file.seek(0)
-                data = file.readall()
+            data = self._path.read_bytes()
         except FileNotFoundError:
             self._start_again(b"", None)
+            return
+        if data.startswith(self.data):
+            self._extend(data[len(self.data) :], status)
         else:
             self._start_again(data, status)
-
-    def _begins_as_before(self, file: FileIO) -> bool:
-        # In pieces that stay in the processor's cache: this runs on every turn.
-        while (position := file.tell()) < len(self.data):
-            piece = file.read(min(1 << 16, len(self.data) - position))
-            if not piece or not self.data.startswith(piece, position):
-                return False
-        return True
 
     def confirm(self, added: bytes) -> bool:
         """Whether the file ends with the bytes that we have just appended, where we expect them."""
@@ -116,7 +106,7 @@ class Follower:
                 self.discussion = self.parser.feed(added)
             except InputError as error:
                 self.parser = Parser()
-                self.parser.feed(bytes(self.data))
+                self.parser.feed(self.data)
                 raise InputError(f"{self._shown_as} {error}") from None
             # A file that is first seen was last changed when it says, unless that machine's clock is ahead.
             age = 0.0 if self.data else max(0.0, time.time() - status.st_mtime)
@@ -135,7 +125,7 @@ class Follower:
             self._shrunk_at = self._shrunk_at or time.monotonic()
             if time.monotonic() - self._shrunk_at < SAVE_GRACE:
                 return
-            copy = self._sidecar.save_copy("last-seen", bytes(self.data))
+            copy = self._sidecar.save_copy("last-seen", self.data)
             rescue = f"What it held before is in {copy}; copy that over it to restore it."
             if fault or self.data.startswith(data):
                 loss = "was deleted." if status is None else fault or "was cut short."
@@ -143,6 +133,6 @@ class Follower:
             self._notice(f"{self._shown_as} was edited, and has {messages_lost} fewer messages. {rescue}")
         elif fault:
             raise InputError(f"{self._shown_as} {fault}")
-        self.data, self.parser, self.discussion = bytearray(data), parser, discussion
+        self.data, self.parser, self.discussion = data, parser, discussion
         self._stamp = _stamp(status) if status else None
         self._shrunk_at, self._changed_at = None, time.monotonic()

@@ -75,7 +75,7 @@ class RemoteStore(Store):
                 return self.read()
             with self._follower.mutex:
                 before = self.read()
-                known, added = bytes(self._follower.data), self._plan(decide, before)
+                known, added = self._follower.data, self._plan(decide, before)
             if added == b"":
                 return before
             if added is None or known != self._remote_text:
