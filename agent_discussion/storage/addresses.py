@@ -12,7 +12,13 @@ from .git import Git
 
 # A remote's other settings, such as `mirror` and `fetch`, are about the user's own branches.
 _TRANSPORT_KEYS = ("receivepack", "uploadpack", "proxy", "proxyauthmethod", "vcs")
-_URL_WITH_LOGIN = re.compile(r"https?:// [^/@]+ @  # https://me:password@", re.VERBOSE)
+_URL_WITH_LOGIN = re.compile(
+    r"""
+      https?:// [^/]+ @           # https://token@
+    | [\w+]+:// [^/:]* : [^/]* @  # ftp://me:password@, and not ssh://git@
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 _LISTED_URL = re.compile(
     r"""
     ^agent-discussion \t (?P<url>.*) [ ] \( (?P<use>fetch|push) \)  # agent-discussion<tab>git@host:x.git (push)
@@ -46,7 +52,7 @@ class Addresses(NamedTuple):
 
 def settings_of(remote: str, git: Git) -> list[GitSetting]:
     """The settings of `remote`, such as `url` and `pushurl`. Points `git` at the repository that has them."""
-    if _URL_WITH_LOGIN.match(remote):
+    if _URL_WITH_LOGIN.search(remote):
         raise InputError("A URL with a login would be printed. Name it with `git remote add`, and pass that name.")
     beside_the_file = git.project
     for folder in (beside_the_file, Path.cwd()):

@@ -195,6 +195,12 @@ class Branch:
     def descends(self, tip: str | None, *, ancestor: str) -> bool:
         return tip is not None and self._git.run("merge-base", "--is-ancestor", ancestor, tip).succeeded
 
+    def forget_all_but(self, tip: str | None) -> None:
+        """Text that was taken off the branch may be a secret, and must not live on in our repository."""
+        self._git.checked("update-ref", *(("refs/seen", tip) if tip else ("-d", "refs/seen")))
+        self._git.checked("reflog", "expire", "--expire=now", "--all")
+        self._git.checked("gc", "--quiet", "--prune=now")
+
     # Writing
 
     def commit(self, files: Mapping[str, bytes], parent: str | None, subject: str) -> str:

@@ -46,6 +46,7 @@ class RemoteStore(Store):
         git.refuse_tracked(sidecar_folder.FOLDER)
         self._remote = remote
         self._branch = Branch(remote, branch_name(self.path.name), git, self._waits, lambda text: self.notice(text))
+        self._project = git.project
         self._retries = Retries(remote, self._waits, lambda text: self.notice(text))
         self._clone = hashlib.sha256(f"{socket.gethostname()} {self.path}".encode(errors="replace")).hexdigest()[:12]
         self._tip: str | None = None
@@ -161,6 +162,7 @@ class RemoteStore(Store):
             copy = self.sidecar.save_copy("replaced", local)
             if not self._mirror(local):
                 return None
+            self._branch.forget_all_but(self._tip)
             now = "follows" if self._remote_text else "is gone, as it is from"
             return f"{self.name} {now} {self._remote}. What it held is in {copy}; delete that if it holds a secret."
 
@@ -237,7 +239,22 @@ class RemoteStore(Store):
         self._last_warning = warning
 
     def _publish(self, local: bytes) -> bool:
+        self._refuse_secrets(local)
         return self._push({self.path.name: local}, "Bring in an edit of") and self._mirror(local)
+
+    def _refuse_secrets(self, local: bytes) -> None:
+        """What was written by hand has passed no mask, and a push cannot be taken back."""
+        from ..project.masks import Masks
+
+        masks = Masks.of(self._project)
+        text, published = (data.decode(errors="replace") for data in (local, self._remote_text))
+        lines = zip(text.split("\n"), masks.apply_known(text).split("\n"), strict=True)
+        for number, (line, masked) in enumerate(lines, 1):
+            if line != masked and line not in published:
+                raise InputError(
+                    f"Line {number} of {self.name} holds a password, a key or a token, so nothing is pushed to "
+                    f"{self._remote}. Take it out of the file, then try again."
+                )
 
     def _push(self, change: dict[str, bytes], subject: str, sending: Callable[[str], None] = lambda _: None) -> bool:
         """False if someone else pushed first. `sending` is told the commit before it leaves."""

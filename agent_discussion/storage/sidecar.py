@@ -76,6 +76,8 @@ class Sidecar:
 
     def load(self, label: str) -> bytes | None:
         """What was saved. None if nothing was, or if another user could have written it."""
+        if os.path.islink(self.path / label):  # it may have come with a clone, and lead to any file
+            return None
         try:
             with open(self.path / label, "rb") as file:
                 others_may_write = os.name == "posix" and os.fstat(file.fileno()).st_mode & 0o022
