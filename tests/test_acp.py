@@ -321,3 +321,34 @@ def test_settings_are_read_however_they_were_saved(tmp_path, encoding):
     path = tmp_path / "settings.json"
     path.write_bytes('// mine\r\n{"model": "modèle"}\r\n'.encode(encoding))
     assert settings.read(path) == {"model": "modèle"}
+
+
+def test_half_a_key_is_not_shown_where_a_programs_last_words_are_cut(project, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "a1B2" * 10)
+    source = "import os; raise SystemExit(os.environ['SOME_API_KEY'] + ' .' * 985)"
+    for name in ("acp", "cmd"):
+        with pytest.raises(SeatError, match=r"( \.){100}") as failure:
+            ask_once(drivers.load(name)(Setup(name, shell.join([sys.executable, "-c", source]), project)))
+        assert "a1B2" not in str(failure.value)
+
+
+def test_doctor_masks_a_key_that_a_program_prints_as_it_fails(project, agy, tmp_path, monkeypatch):
+    agy("9.9.9")
+    monkeypatch.setenv("SOME_API_KEY", "a1B2" * 10)
+    (tmp_path / "bin/agy").rename(tmp_path / "bin/codex")
+    (tmp_path / "bin/codex").write_text('#!/bin/sh\necho "Bad key $SOME_API_KEY" >&2\n')
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path))
+    assert drivers.load("codex").probe(project).cause.endswith("Bad key [redacted]")
+
+
+def test_two_antigravity_seats_say_once_that_the_driver_is_untried_and_may_be_forbidden(project, agy):
+    driver, notices = agy("1.5.9"), []
+
+    async def main():
+        first, second = (driver(Setup("antigravity", None, project, notice=notices.append)) for _ in range(2))
+        async with first, second:
+            pass
+
+    asyncio.run(main())
+    assert driver.facts.only_when_named
+    assert len([text for text in notices if "never been run" in text and "terms may forbid" in text]) == 1

@@ -6,6 +6,7 @@
     arguments.py   the check of what follows `DRIVER:`
     process/       child processes, and the base of the drivers that keep one running
     acp/, chat     the protocols that several drivers share
+    event_loop.py  what a run's seats share, and waiting for our tools
     mcp.py         our reading tools, for the programs that take them as an MCP server
     failures.py    which of a maker's errors will pass
     deny_rules.py  the paths that a user has denied to a program, as patterns for our gate

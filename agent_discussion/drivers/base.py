@@ -1,6 +1,7 @@
 """What a driver is given, and what it gives back."""
 
 import contextlib
+import os
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -86,6 +87,10 @@ class Setup:
     def project(self, gate: Gate) -> Project:
         """Our tools, behind its own `gate` or a narrower one."""
         return project_in(self.workspace.folder, gate)
+
+    def show_look(self, subject: str) -> None:
+        """Show what a tool call looks at, relative to the project."""
+        self.show_read(subject.removeprefix(f"{self.cwd.resolve()}{os.sep}"))
 
     def show_model(self, model: str, provider: str) -> None:
         """Tell the user who will answer. Call it once that is confirmed, and before any of the user's text is sent.

@@ -48,8 +48,8 @@ class Masks:
         """With the secret variables of this process, and of the project that holds `folder`."""
         return cls(secret_values(folder))
 
-    def including(self, value: str) -> "Masks":
-        return Masks([*self._values, value], self._hashed)
+    def including(self, *values: str) -> "Masks":
+        return Masks([*self._values, *values], self._hashed)
 
     def including_hashed(self, hashed: Iterable[HashedValue]) -> "Masks":
         return Masks(self._values, [*self._hashed, *hashed])

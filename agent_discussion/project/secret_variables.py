@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
@@ -47,7 +47,7 @@ _RESCAN_SECONDS = 30
 
 def secret_values(folder: Path) -> frozenset[str]:
     """For the project that holds `folder`. Every message is checked against these, so most of the work is cached."""
-    values = set(_among(tuple(os.environ.items())))
+    values = set(secret_values_among(os.environ))
     for path in _env_files(folder):
         try:
             status = os.stat(path)
@@ -56,6 +56,10 @@ def secret_values(folder: Path) -> frozenset[str]:
         if status.st_size <= _LARGEST_FILE:
             values |= _in_file(path, status.st_mtime_ns, status.st_size)
     return frozenset(values)
+
+
+def secret_values_among(variables: Mapping[str, str]) -> frozenset[str]:
+    return _among(tuple(variables.items()))
 
 
 @lru_cache(maxsize=8)

@@ -277,3 +277,11 @@ def test_the_second_half_of_a_broken_reply_is_not_taken_for_the_whole(world, mon
     with pytest.raises(SeatError, match="broken off") as failure:
         ask_once(seat("claude", world))
     assert failure.value.passing
+
+
+def test_a_key_from_its_settings_is_masked_in_an_error_that_repeats_it(world):
+    key = "gateway" + "a1B2" * 6
+    settle(world.home, env={"ANTHROPIC_AUTH_TOKEN": key})
+    world.standin.script = lambda _: Failure(403, f"{key} is not allowed", "permission_error")
+    with pytest.raises(SeatError, match=r"\[redacted\] is not allowed"):
+        ask_once(seat("claude", world))

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from agent_discussion.drivers.by_name.codex import Codex
+from agent_discussion.drivers.by_name.codex import Codex, settings
 from agent_discussion.errors import SeatError
 
 from . import codex
@@ -134,3 +134,15 @@ def test_a_login_works_and_an_outage_is_not_retried_for_long(world):
     assert failure.value.passing
     assert world.standin.conversations[0].headers["authorization"] == "Bearer dummy-key"
     assert len(world.standin.conversations) <= 10  # left alone, it makes 30
+
+
+def test_an_administrators_deny_rules_hold_too(world, monkeypatch):
+    requirements = world.outside / "requirements.toml"
+    monkeypatch.setattr(settings, "_administrators_file", lambda: requirements)
+    put(requirements, f'[permissions.filesystem]\ndeny_read = ["{world.project}/hr", "/**/*.log"]')
+    for file in ("hr/pay.txt", "deep/old.log"):
+        put(world.project / file, f"{SECRET}-denied")
+    world.standin.script = calls_then([codex.read(file) for file in ("hr/pay.txt", "deep/old.log", "notes.txt")])
+    ask_once(seat("codex", world))
+    seen = world.standin.conversations[-1].text
+    assert PUBLIC in seen and SECRET not in seen

@@ -10,6 +10,7 @@ from ...errors import SeatError
 from .. import mcp
 from ..arguments import check_argument
 from ..base import Probe, Reply, Setup, Show
+from ..event_loop import notice_once
 from ..mcp import Json
 from ..process import settings
 from ..process.program import ProgramDriver
@@ -21,6 +22,7 @@ from .turn import Dialect, Session, Turn
 
 _PROTOCOL_VERSION = 1
 _SECONDS_TO_START = 120
+_SECONDS_BETWEEN_LOOKS = 0.2
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,6 @@ class AcpDriver(ProgramDriver):
         self.selectors: dict[str, Selector] = {}
         self._turn: Turn | None = None
         self._asking: asyncio.Task[Json] | None = None
-        self._said_no_effort = False
 
     # What a subclass says of its program.
 
@@ -127,9 +128,7 @@ class AcpDriver(ProgramDriver):
             await self._select(EFFORT, effort)
 
     def notice_no_effort(self) -> None:
-        if not self._said_no_effort:
-            self._said_no_effort = True
-            self.setup.notice(f"{self.setup.driver} has no effort setting for {self.report.model or 'its model'}.")
+        notice_once(self.setup, f"{self.setup.driver} has no effort setting for {self.report.model or 'its model'}.")
 
     async def run_command(self, command: str) -> str:
         """The answer to one of the program's own slash commands, which no model sees."""
@@ -154,9 +153,9 @@ class AcpDriver(ProgramDriver):
         self.chosen = self.saved_login()
         await super().__aenter__()
         if self.caveat:
-            self.setup.notice(self.caveat)
+            notice_once(self.setup, self.caveat)
         if self.setup.web and not self.searches_web:
-            self.setup.notice(f"{self.setup.driver} cannot search the web as a seat.")
+            notice_once(self.setup, f"{self.setup.driver} cannot search the web as a seat.")
         return self
 
     @cached_property
@@ -242,14 +241,16 @@ class AcpDriver(ProgramDriver):
         self._asking = asking = asyncio.create_task(self._prompt(text))
         endings: list[asyncio.Future[Any]] = [asking, turn.abort]
         try:
-            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+            while not any(ending.done() for ending in endings):
+                await asyncio.wait(endings, timeout=_SECONDS_BETWEEN_LOOKS, return_when=asyncio.FIRST_COMPLETED)
+                for subject in self._server.new_looks() if self._server else ():
+                    self.setup.show_look(subject)
         finally:
             self._turn = None
         if turn.abort.done():
             await self.stop()
             raise turn.abort.result()
         self.in_turn = False
-        self._show_looks()
 
         turn.result = asking.result()
         reply = await self.check_reply(turn.reply(), turn)
@@ -281,7 +282,6 @@ class AcpDriver(ProgramDriver):
                 if method == "session/update":
                     self._turn.update(params["update"])
                     if params["update"]["sessionUpdate"] == "tool_call_update":
-                        self._show_looks()
                         self.on_tool_call(self._turn)
         if asks_permission:
             return permissions.choose([], allowed=False)
@@ -289,8 +289,3 @@ class AcpDriver(ProgramDriver):
 
     def on_tool_call(self, turn: Turn) -> None:
         """Called whenever a tool call has got further."""
-
-    def _show_looks(self) -> None:
-        if self._server:
-            for subject in self._server.new_looks():
-                self.setup.show_read(subject)

@@ -10,7 +10,7 @@ from ...errors import SeatError
 from ...format.model import MAX_MESSAGE_BYTES
 from ..base import Driver, Reply, Request, Setup, Show
 from ..facts import Argument, Facts
-from ..process.child import Child
+from ..process.child import Child, quoted_end
 from ..process.guard_link import BY_SIGTERM
 
 _READ_BYTES = 65536
@@ -25,9 +25,8 @@ class CommandDriver(Driver):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._program, *arguments = shell.split(setup.argument or "")
-        # The PATH is searched now, and not at each turn.
-        self._argv = [shell.find_program(self._program) or self._program, *arguments]
+        self._argv = shell.split(setup.argument or "")
+        self._program = self._argv[0]
         self._environment = dict(os.environ)
         # Set if we ourselves run inside a seat, where it would make every call look like a repair.
         self._environment.pop("AGENT_DISCUSSION_FAULT", None)
@@ -45,7 +44,8 @@ class CommandDriver(Driver):
             text = await self._read(child, show)
             exit_code = await child.wait()
             if exit_code != 0:
-                words = await child.last_words() or text.strip()[-_QUOTED_CHARACTERS:]
+                masks = self.setup.gate.masks()
+                words = await child.last_words(masks) or quoted_end(text, masks)
                 raise SeatError(f"{self._program} exited with {exit_code}. {words}", passing=True, retry_after=0.3)
             return Reply(text)
         except UnicodeDecodeError:

@@ -3,21 +3,21 @@
 import asyncio
 import sys
 from typing import ClassVar
-from weakref import WeakKeyDictionary
 
 from ...discussion import prompts
 from ...errors import SeatError
 from ...format.model import MAX_MESSAGE_BYTES
 from ..base import Driver, Reply, Request, Setup, Show
+from ..event_loop import shared_in_run
 from ..facts import Argument, Facts
 from ..function import in_thread
 
 
 def _guide(request: Request) -> str:
-    if request.discussion is None:
-        return request.prompt  # at a roundtable, the brief is in no message
+    if request.at_roundtable:
+        return request.prompt  # the brief is in no message
     d = request.discussion
-    return f"{prompts.backed_now(d)}\n\n{prompts.stance_lines(d)}" if request.round else ""
+    return f"{prompts.backed_now(d)}\n\n{prompts.stance_lines(d)}" if d and request.round else ""
 
 
 class Human(Driver):
@@ -27,7 +27,6 @@ class Human(Driver):
     is_model = False
     # There is one keyboard, whatever the number of seats, and a read of it cannot be called off.
     _next_line: ClassVar[asyncio.Future[bytes] | None] = None
-    _keyboards: ClassVar[WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock]] = WeakKeyDictionary()
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -37,7 +36,7 @@ class Human(Driver):
         if self.setup.ask:
             return Reply(await self.setup.ask(request))
         # At a roundtable, several seats are asked at once.
-        async with self._keyboards.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+        async with shared_in_run("keyboard", asyncio.Lock):
             if guide := _guide(request):
                 self.setup.notice(guide)
             self.setup.notice(f"{request.name}, it is your turn. End your message with an empty line.")

@@ -1,20 +1,17 @@
 """Running the tools that a model calls on its way to one reply."""
 
-import asyncio
 import json
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from ...project.tools import Project
 from ..base import Setup
+from ..event_loop import while_tool_runs
 from ..mcp import use_tool
 from .exchange import ChatAnswer, ToolCall, ToolUse
 from .server import Refusal
 
 MAX_TOOL_CALLS = 100
 """Only for a model that goes round in circles. Money is bounded by --budget, and reading by the model's context."""
-_SECONDS_BETWEEN_SIGNS = 0.1
-# The event loop's own threads are few, and seats that filled them with commands would hold up every append.
-_THREADS = ThreadPoolExecutor(max_workers=64)
 _NO_MORE_CALLS = "You can use no more tools for this message. Write it now."
 _DOES_NOT_FIT = f"The result is too long for your context. {_NO_MORE_CALLS}"
 
@@ -23,7 +20,7 @@ class ToolRunner:
     """Outputs up to `MAX_TOOL_CALLS` calls, and keeps them in `uses` for the next request to repeat."""
 
     def __init__(self, project: Project, setup: Setup) -> None:
-        self._project, self._looked_at, self._alive = project, setup.show_read, setup.alive
+        self._project, self._setup = project, setup
         self.uses: list[ToolUse] = []
         self.calls_left = MAX_TOOL_CALLS
 
@@ -51,14 +48,5 @@ class ToolRunner:
             arguments = json.loads(call.arguments or "{}")
         except (ValueError, RecursionError):
             return "The arguments are not JSON."
-        loop = asyncio.get_running_loop()
-
-        def looked_at(what: str) -> None:
-            loop.call_soon_threadsafe(self._looked_at, what)
-
-        running = asyncio.wrap_future(_THREADS.submit(use_tool, self._project, call.name, arguments, looked_at))
-        while not running.done():  # a command may take minutes, and that is not the model's silence
-            self._alive()
-            await asyncio.wait([running], timeout=_SECONDS_BETWEEN_SIGNS)
-        text, _ = running.result()
+        text, _ = await while_tool_runs(self._setup, partial(use_tool, self._project, call.name, arguments))
         return text

@@ -14,11 +14,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from ...errors import SeatError
+from ...project.masks import Masks
 from .guard_link import BY_CLOSING_INPUT, GuardedGroup, Stages, private_folder
 from .launch import launch, output_pipe
 
 MAX_LINE_BYTES = 16 << 20
-_LAST_WORDS_BYTES = 2000
+_KEPT_ERROR_BYTES = 1 << 20
+_QUOTED_CHARACTERS = 2000
 _SECONDS_FOR_LAST_OUTPUT = 0.2
 _SECONDS_TO_OBEY_SIGTERM = 0.3
 
@@ -82,10 +84,10 @@ class Child:
         await self._exited.wait()
         return self.process.returncode
 
-    async def last_words(self) -> str:
+    async def last_words(self, masks: Masks) -> str:
         """The end of its standard error, once it has exited or closed its output."""
         await _at_most(1, self._stderr.closed)
-        return self._stderr.tail.decode(errors="replace").strip()
+        return quoted_end(self._stderr.tail.decode(errors="replace"), masks)
 
     async def end(self) -> None:
         """Have it end, with all that it started. It may live on for a few seconds, and the guard sees to that."""
@@ -104,6 +106,11 @@ class Child:
                 self.stdin.abort()  # `close` would wait until the program had read it all
             pipe.close()
         self.group.end()
+
+
+def quoted_end(output: str, masks: Masks) -> str:
+    """It is masked before it is cut, as half a secret would not be known for one."""
+    return masks.apply(output).strip()[-_QUOTED_CHARACTERS:]
 
 
 async def output_of(argv: Sequence[str], *, seconds: float = 30) -> str | None:
@@ -126,7 +133,7 @@ class _LastWords(asyncio.Protocol):
         self.closed = asyncio.Event()
 
     def data_received(self, data: bytes) -> None:
-        self.tail = (self.tail + data)[-_LAST_WORDS_BYTES:]
+        self.tail = (self.tail + data)[-_KEPT_ERROR_BYTES:]
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed.set()

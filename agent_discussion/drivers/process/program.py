@@ -6,15 +6,17 @@ import json
 import os
 import re
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Self
 from urllib.parse import urlsplit
-from weakref import WeakKeyDictionary
 
 from ...errors import SeatError
+from ...project.masks import Masks
+from ...project.secret_variables import secret_values_among
 from ..base import Driver, Probe, Reply, Request, Setup, Show
+from ..event_loop import shared_in_run
 from ..mcp import Json
 from .child import Child, output_of
 from .guard_link import AFTER_A_PAUSE, BY_CLOSING_INPUT, SECONDS_TO_RENEW, private_folder
@@ -22,8 +24,6 @@ from .guard_link import AFTER_A_PAUSE, BY_CLOSING_INPUT, SECONDS_TO_RENEW, priva
 _VERSION = re.compile(r"\d+(\.\d+)+")  # 2.1.358
 _INTERRUPT_SECONDS = 5
 _SECONDS_FOR_PROBE = 60
-_start_locks: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, asyncio.Lock]] = WeakKeyDictionary()
-"""One for each program that must start alone."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,8 @@ class ProgramDriver(Driver):
         """The model and the login that the program has confirmed."""
         self._version: str | None = None
         self._login: SavedLogin | None = None
+        self._own_keys: frozenset[str] = frozenset()
+        """Those that it gets from its own settings, which the run's masks do not know."""
         self._child: Child | None = None
         self._greeting: asyncio.Task[None] | None = None
         self._used = False
@@ -159,10 +161,6 @@ class ProgramDriver(Driver):
             obstacle = f"it has no effort called {self.setup.effort!r} for {self.report.model or 'its model'}"
             raise self.unusable(obstacle, f"Give --effort one of: {', '.join(offered)}.")
 
-    def show_look(self, subject: str) -> None:
-        """Show what a tool call looks at, relative to the project."""
-        self.setup.show_read(subject.removeprefix(f"{self.setup.cwd.resolve()}{os.sep}"))
-
     # Probing.
 
     @classmethod
@@ -175,8 +173,9 @@ class ProgramDriver(Driver):
     async def _probe(self) -> Probe:
         try:
             async with asyncio.timeout(_SECONDS_FOR_PROBE):
-                await self.check_version()
-                return await self.find_login()
+                with self._masking_errors():
+                    await self.check_version()
+                    return await self.find_login()
         except Unusable as refusal:
             return refusal.probe
         except SeatError as error:
@@ -221,7 +220,8 @@ class ProgramDriver(Driver):
         deadline: float | None = None
         while True:
             try:
-                return await self._reply_once(request, show)
+                with self._masking_errors():
+                    return await self._reply_once(request, show)
             except Unusable as refusal:
                 deadline = deadline or time.monotonic() + SECONDS_TO_RENEW
                 if refusal.probe.logged_in is not False or not self._login or time.monotonic() >= deadline:
@@ -249,8 +249,23 @@ class ProgramDriver(Driver):
             self._login.look()
         return reply
 
+    def _masks(self) -> Masks:
+        return self.setup.gate.masks().including(*self._own_keys)
+
+    @contextlib.contextmanager
+    def _masking_errors(self) -> Iterator[None]:
+        """A program, or the server behind it, may repeat a key in any error."""
+        try:
+            yield
+        except SeatError as error:
+            masks = self._masks()
+            error.args = (masks.apply(str(error)),)
+            if isinstance(error, Unusable) and error.probe.obstacle:
+                error.probe = replace(error.probe, obstacle=masks.apply(error.probe.obstacle))
+            raise
+
     async def _start(self) -> None:
-        lock = self._start_lock()
+        lock = shared_in_run(self.facts.name, asyncio.Lock) if self.starts_alone else asyncio.Lock()
         await lock.acquire()
         try:
             self._child = await self._launch(await self.how_to_launch())
@@ -266,14 +281,9 @@ class ProgramDriver(Driver):
             path.write_text(text, encoding="utf-8")
         cwd = launch.cwd or self.empty
         env = {**os.environ, **launch.env, "PWD": str(cwd), "NO_BROWSER": "true"}
+        self._own_keys = secret_values_among(launch.env)
         self._login = SavedLogin(launch.login_file) if launch.login_file else None
         return await Child.start(launch.argv, cwd, env, AFTER_A_PAUSE if self._login else BY_CLOSING_INPUT)
-
-    def _start_lock(self) -> asyncio.Lock:
-        if not self.starts_alone:
-            return asyncio.Lock()
-        locks = _start_locks.setdefault(asyncio.get_running_loop(), {})
-        return locks.setdefault(self.facts.name, asyncio.Lock())
 
     async def _ready(self) -> None:
         if self.in_turn:
@@ -307,7 +317,7 @@ class ProgramDriver(Driver):
                 raise SeatError(f"{name} sent a message that is too long to read.") from None
             if not line:
                 # A program that ends before it is asked anything will do so again.
-                words = await child.last_words() or "It gave no reason."
+                words = await child.last_words(self._masks()) or "It gave no reason."
                 raise SeatError(f"{name} ended without a reply. {words}", passing=self._used)
             try:
                 message = json.loads(line)

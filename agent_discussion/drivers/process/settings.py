@@ -1,9 +1,11 @@
-"""Reading the makers' own settings files, which are JSON with comments."""
+"""Reading the makers' own settings files: JSON with comments, TOML and .env."""
 
+import io
 import json
 import os
 import re
 import shutil
+import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -44,8 +46,11 @@ def read(path: Path) -> Json:
     """A file that does not exist holds no settings."""
     try:
         content = path.read_bytes()
-        return parse(content.decode(json.detect_encoding(content)))
-    except (FileNotFoundError, NotADirectoryError):
+        text = content.decode(json.detect_encoding(content))
+        if path.name == ".env":
+            return dict(dotenv_values(stream=io.StringIO(text), interpolate=False))
+        return tomllib.loads(text) if path.suffix == ".toml" else parse(text)
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):  # .env may be a virtual environment
         return {}
     except (OSError, ValueError) as error:
         raise SeatError(f"{path} could not be read: {error}. Mend it, or move it away.") from None
@@ -53,14 +58,7 @@ def read(path: Path) -> Json:
 
 def variables_with(dotenv: Path) -> Json:
     """Our variables, and those that a program adds from a .env file."""
-    return {**_read_dotenv(dotenv), **os.environ}
-
-
-def _read_dotenv(path: Path) -> Json:
-    try:
-        return dict(dotenv_values(path, interpolate=False, encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise SeatError(f"{path} could not be read: {error}. Save it as UTF-8, or move it away.") from None
+    return {**read(dotenv), **os.environ}
 
 
 def value_at(settings: Any, *keys: str) -> Any:
@@ -123,7 +121,7 @@ class ProjectSettings:
         folders = dict.fromkeys((driver.setup.cwd.resolve(), driver.setup.gate.root))
         self._files: dict[Path, Json] = {}
         for path in (folder / name for folder in folders for name in names):
-            self._files[path] = _read_dotenv(path) if path.name == ".env" else read(path)
+            self._files[path] = read(path)
 
     def require_model(self, model: str | None, *keys: str) -> None:
         """A model that is named on the command line wins."""

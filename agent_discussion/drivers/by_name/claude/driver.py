@@ -1,8 +1,8 @@
 """The process of a Claude Code seat, and the JSON lines that it speaks."""
 
-import asyncio
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ....errors import SeatError
@@ -10,6 +10,7 @@ from ....events import Usage
 from ... import failures, mcp, tokens
 from ...base import Probe, Reply, Show
 from ...deny_rules import EVERYTHING
+from ...event_loop import notice_once, while_tool_runs
 from ...facts import Facts, Kind
 from ...mcp import Json
 from ...process.program import Launch, ProgramDriver, at_host
@@ -58,7 +59,6 @@ class Claude(ProgramDriver):
         rank=1,
     )
     login_fix = "claude auth login"
-    _has_checked = False
 
     @classmethod
     def skills_folder(cls, *, user: bool) -> Path:
@@ -69,14 +69,12 @@ class Claude(ProgramDriver):
         setup = self.setup
         self._totals = Usage()
         self._settings = ClaudeSettings.read(setup.cwd)
-        if not self._has_checked:
-            await self.check_version()  # first, as old versions can spend a login without saving the new one
-            self._check_projects_provider()
-            self._has_checked = True
+        await self.check_version()  # first, as old versions can spend a login without saving the new one
+        self._check_projects_provider()
 
         web_is_denied = any(permissions.refuses(file.content, _WEB_SEARCH) for file in self._settings.files)
         if setup.web and web_is_denied:
-            setup.notice("claude will not search the web, because its settings deny WebSearch.")
+            notice_once(setup, "claude will not search the web, because its settings deny WebSearch.")
         built_in = [_WEB_SEARCH] if setup.web and not web_is_denied else []
         self._our_tools = [f"mcp__{mcp.SERVER}__{tool}" for tool in mcp.tool_names(setup.gate) if setup.tools]
         self._tools = [*built_in, *self._our_tools]
@@ -109,7 +107,7 @@ class Claude(ProgramDriver):
             if not choice.overruled:
                 obstacle = f"{choice.file} sets {choice.setting}, and a seat takes no provider or key from a project"
                 raise self.unusable(obstacle, choice.fix)
-            self.setup.notice(f"claude follows your own variables, and not {choice.setting} in {choice.file}.")
+            notice_once(self.setup, f"claude follows your own variables, and not {choice.setting} in {choice.file}.")
 
     async def greet(self) -> None:
         self._project = self.setup.project(self.setup.gate.excluding([EVERYTHING]))  # until its rules are known
@@ -147,7 +145,7 @@ class Claude(ProgramDriver):
         if levels:
             self.check_effort(levels)
         instead = f"uses the effort {effort}" if effort else "has no effort setting"
-        self.setup.notice(f"claude was asked for the effort {wanted}, but {applied['model']} {instead}.")
+        notice_once(self.setup, f"claude was asked for the effort {wanted}, but {applied['model']} {instead}.")
 
     def _confirm_model(self, loaded: Json, account: Json) -> None:
         wanted, model = self.setup.argument, loaded["applied"]["model"]
@@ -188,17 +186,14 @@ class Claude(ProgramDriver):
         return message
 
     async def _serve(self, request_id: str, call: Json) -> None:
-        looks: list[str] = []
         answer: Json = {"subtype": "error", "error": "The turn was interrupted."}
         try:
-            response = await asyncio.to_thread(mcp.respond, self._project, call, looks.append)
+            response = await while_tool_runs(self.setup, partial(mcp.respond, self._project, call))
             # It wants an answer even to a notification.
             response = response or {"jsonrpc": "2.0", "id": 0, "result": {}}
             answer = {"subtype": "success", "response": {"mcp_response": response}}
         finally:
             self.send({"type": "control_response", "response": {"request_id": request_id, **answer}})
-        for look in looks:
-            self.show_look(look)
 
     def interrupt(self) -> None:
         self._control("interrupt")
@@ -236,7 +231,7 @@ class Claude(ProgramDriver):
                     for block in blocks:
                         is_answering = block.get("type") == "text"
                         if block.get("name") == _WEB_SEARCH:
-                            self.show_look(str(block["input"].get("query")))
+                            self.setup.show_look(str(block["input"].get("query")))
                 case {"subtype": "api_retry", "error_status": 429, "retry_delay_ms": delay}:
                     retry_after = delay / 1000
         self.in_turn = False

@@ -4,13 +4,14 @@ import asyncio
 import itertools
 import time
 from dataclasses import replace
+from functools import partial
 
 from .... import __version__
 from ....errors import SeatError
 from ....events import Usage
-from ....project.tools import KeptBack, Unreadable
 from ... import failures, mcp
 from ...base import Reply, Show
+from ...event_loop import while_tool_runs
 from ...facts import Facts, Kind
 from ...mcp import Json
 from ...process.guard_link import SECONDS_TO_RENEW
@@ -160,11 +161,7 @@ class Codex(ProgramDriver):
     async def _use_tool(self, number: object, tool: str, arguments: object) -> None:
         text, success = "The turn was interrupted.", False
         try:
-            text, success = await asyncio.to_thread(self._project.call, tool, arguments), True
-        except Unreadable as reason:
-            text = str(reason)
-            if isinstance(reason, KeptBack):
-                self.show_look(reason.look)
+            text, success = await while_tool_runs(self.setup, partial(mcp.use_tool, self._project, tool, arguments))
         finally:
             content = [{"type": "inputText", "text": text}]
             self.send({"id": number, "result": {"success": success, "contentItems": content}})
@@ -216,11 +213,10 @@ class Codex(ProgramDriver):
                     show(piece)
                 case {"method": "item/completed", "params": {"item": {"type": "agentMessage"} as item}} if not is_aside:
                     answer = item["text"]
-                case {"method": "item/tool/call", "params": {"arguments": dict(arguments)}}:
+                case {"method": "item/tool/call"}:
                     answer = ""  # not every model marks what it says before a call
-                    self.show_look(mcp.subject(arguments))
                 case {"method": "item/completed", "params": {"item": {"type": "webSearch", "query": query}}}:
-                    self.show_look(query)
+                    self.setup.show_look(query)
                 case {"method": "thread/tokenUsage/updated", "params": {"tokenUsage": {"last": last}}}:
                     retries = 0  # a request went through
                     requests.append(_usage(last))

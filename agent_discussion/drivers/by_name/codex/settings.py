@@ -1,13 +1,14 @@
 """What a Codex seat is run with, and what it keeps of the user's configuration. `config` is as Codex reports it."""
 
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from ...base import Probe
 from ...deny_rules import EVERYTHING, patterns_within
 from ...mcp import Json
-from ...process.settings import section
+from ...process.settings import read, section
 
 _FEATURES_OFF = (
     "apps",
@@ -60,13 +61,28 @@ def choices(config: Json) -> Json:
 
 
 def denied(config: Json, root: Path) -> Iterator[str]:
-    """What the user's permission profile forbids reading in the project, as patterns for our gate."""
+    """What an administrator, or the user's permission profile, forbids reading, as patterns for our gate."""
+    for glob in _denied_by_administrator():
+        yield from patterns_within(glob, root)
     profiles, name = dict(section(config, "permissions")), config.get("default_permissions", "")
     while profile := profiles.pop(name, None):
         for glob in _denied_globs(profile, root):
             # A denied folder above the project is passed over: a profile opens the project with a narrower entry.
             yield from (pattern for pattern in patterns_within(glob, root) if pattern != EVERYTHING)
         name = profile.get("extends")
+
+
+def _administrators_file() -> Path:
+    if sys.platform == "win32":
+        return Path(os.environ["PROGRAMDATA"], "OpenAI/Codex/requirements.toml")
+    return Path("/etc/codex/requirements.toml")
+
+
+def _denied_by_administrator() -> list[Path]:
+    """Codex reports its other requirements, but not these."""
+    file = _administrators_file()
+    globs = section(read(file), "permissions", "filesystem").get("deny_read", ())
+    return [Path(os.path.realpath(file.parent / os.path.expanduser(glob))) for glob in globs]
 
 
 def _denied_globs(profile: Json, root: Path) -> Iterator[Path]:

@@ -9,6 +9,7 @@ from typing import Self
 
 from ....errors import InputError
 from ...base import Driver, Probe, Reply, Request, Setup, Show
+from ...event_loop import notice_once
 from ...facts import Argument, Facts
 from . import panelist
 from .debater import Debater
@@ -57,12 +58,11 @@ class Local(Driver):
 
     async def reply(self, request: Request, show: Show) -> Reply:
         engine = self._engine = self._engine or Engine.join(self._model, self.setup)
-        if not engine.greeted:
-            engine.greeted = True
-            self.setup.notice("A small local model is for trying things out. It gets facts wrong: do not rely on it.")
+        notice_once(self.setup, "A small local model is for trying things out. It gets facts wrong: do not rely on it.")
         voice = Voice(engine, self.setup, request, show)
-        if request.discussion is None:
+        if request.at_roundtable:
             return await panelist.answer(voice, request)
+        assert request.discussion
         debater = Debater(voice, request, request.discussion)
         return await (debater.intro() if request.kind == "intro" else debater.round())
 

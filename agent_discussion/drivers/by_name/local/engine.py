@@ -15,6 +15,7 @@ import httpx2
 from ....errors import InputError, SeatError
 from ... import network
 from ...base import Setup
+from ...event_loop import shared_in_run
 from ...process.child import Child
 from ...process.guard_link import BY_SIGTERM
 
@@ -62,18 +63,16 @@ class Engine:
         self._child: Child | None = None
         self._client: httpx2.AsyncClient | None = None
         self._slots: dict[str, int] = {}
-        self.greeted = False
 
     @classmethod
     def join(cls, model: str, seat: Setup) -> "Engine":
-        engine = _engines.setdefault((asyncio.get_running_loop(), model), cls(model))
+        engine = shared_in_run(f"engine of {model}", lambda: cls(model))
         engine._seats.append(seat)
         return engine
 
     async def leave(self, seat: Setup) -> None:
         self._seats.remove(seat)
         if not self._seats:
-            del _engines[asyncio.get_running_loop(), self.model]
             await self._end()
 
     async def complete(self, seat: Setup, prompt: Prompt, **sampling: object) -> Completion:
@@ -156,7 +155,7 @@ class Engine:
 
     async def _died(self) -> SeatError:
         served = self._client is not None
-        last_words = await self._child.last_words() if self._child else ""
+        last_words = await self._child.last_words(self._seats[0].gate.masks()) if self._child else ""
         words = last_words.rpartition("\n")[2].rstrip(".")
         await self._end()
         return SeatError(
@@ -169,9 +168,6 @@ class Engine:
             await child.end()
         if client:
             await client.aclose()
-
-
-_engines: dict[tuple[asyncio.AbstractEventLoop, str], Engine] = {}
 
 
 def _checked(answer: Any) -> Any:

@@ -3,13 +3,13 @@
 import os
 import re
 import shutil
-import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import httpx2
+import platformdirs
 
 from ....errors import InputError, SeatError
 from ....storage.lock import exclusive
@@ -33,15 +33,7 @@ _SHARD = re.compile(
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("XDG_CACHE_HOME"):
-        base = Path(chosen)
-    elif sys.platform == "win32":
-        base = Path.home() / "AppData" / "Local"
-    elif sys.platform == "darwin":
-        base = Path.home() / "Library" / "Caches"
-    else:
-        base = Path.home() / ".cache"
-    return base / "agent-discussion" / "models"
+    return platformdirs.user_cache_path("agent-discussion", appauthor=False, opinion=False) / "models"
 
 
 def prepare(repo: str, notice: Show, progress: Show) -> Path:

@@ -15,7 +15,7 @@ from typing import Any
 
 from ....errors import DiscussionError, InputError, SeatError
 from .engine import CONTEXT_TOKENS, SLOTS
-from .weights import prepare
+from .weights import cache_folder, prepare
 
 
 def main(model: str) -> None:
@@ -43,7 +43,7 @@ def main(model: str) -> None:
     except DiscussionError as error:
         report("input" if isinstance(error, InputError) else "failure", str(error))
     except OSError as error:
-        report("failure", f"{model} could not be prepared: {error}. Make room there, or set XDG_CACHE_HOME.")
+        report("failure", f"{model} could not be prepared: {error}. Make room in {cache_folder()}.")
     else:
         report("ready", [server.listening_address, key])
         orphaned.join()
