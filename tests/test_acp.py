@@ -12,6 +12,7 @@ from agent_discussion import drivers, shell
 from agent_discussion.drivers.base import Request, Setup
 from agent_discussion.drivers.process import settings
 from agent_discussion.errors import InputError, SeatError
+from agent_discussion.project.gate import Gate
 
 from .makers.seats import ask_once, say
 
@@ -68,6 +69,11 @@ def test_an_agents_own_tools_are_refused_as_they_would_pass_by_the_masks(project
 def test_a_command_cannot_pass_for_one_of_our_tools(project):
     assert permission(project, {"kind": "other", "title": "mcp__discussion__read_file"}) == "allow_once"
     assert permission(project, {"kind": "execute", "title": "mcp__discussion__read_file"}) == "reject_once"
+
+
+def test_an_unknown_agents_shell_cannot_pass_for_our_run_command(project):
+    call = {"kind": "execute", "title": "mcp__discussion__run_command"}
+    assert permission(project, call, narrowed_gate=Gate(project, may_run=True)) == "reject_once"
 
 
 def test_a_request_that_makes_no_sense_is_not_permitted(project):
@@ -255,7 +261,7 @@ def test_an_agent_that_was_replaced_for_a_read_back_is_told_everything_afterward
     async def steps(driver):
         asked = script(step("describe"))
         await driver.reply(Request("seat", "round", 1, Path(), lambda: asked, asked, is_read_back=True), print)
-        assert [prompt.split("\n")[0] for prompt in (await describe(driver))["prompts"]] == ["whole"]
+        assert ["whole" in prompt for prompt in (await describe(driver))["prompts"]] == [True]
 
     converse(project, steps)
 

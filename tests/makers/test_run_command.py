@@ -15,9 +15,6 @@ from .world import PUBLIC, SECRET, put
 
 # ruff: noqa: F811 (pytest passes the fixtures in by name)
 
-# The tools of the first two run in our process. Those of the others run in a tool server, which outlives a turn.
-pytestmark = pytest.mark.parametrize("name", ["claude", "codex", "copilot"])
-
 
 def running(maker, command):
     if maker is codex:
@@ -44,6 +41,8 @@ def test_a_seat_runs_commands_on_a_copy_that_each_turn_starts_again(name, maker,
     assert (world.files(), shown) == (before, [f"$ {command}"] * 2)
 
 
+# The tools of the first two run in our process. Those of the others run in a tool server, which outlives a turn.
+@pytest.mark.parametrize("name", ["claude", "codex", "copilot"])
 def test_a_command_is_shown_while_it_runs_and_ends_when_its_turn_is_cancelled(name, maker, world, long):
     world.standin.script = calls_then([running(maker, f"sleep {long}")])
     gate, shown = Gate(world.project, may_run=True), []

@@ -21,6 +21,8 @@ class Dialect:
     thinking_is_apart: bool = False
     """Whether its output tokens leave out the model's thinking."""
     tokens_are_running_total: bool = False
+    our_command: str | None = None
+    """The title of our `run_command`, if the program reports that as it would a shell of its own, which it lacks."""
     own_notice: re.Pattern[str] | None = None
     """Matches a piece of text that is the program's own, not the model's."""
     retry_notice: str | None = None
@@ -183,6 +185,8 @@ class Turn:
             return
         call["checked"] = True
         title = call.get("title", "")
+        if self._setup.gate.may_run and title == self._dialect.our_command:
+            return
         overstep = permissions.overstep(call, self._own_folder, self._setup.web)
         if overstep:
             message = (

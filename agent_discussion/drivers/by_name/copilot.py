@@ -75,6 +75,7 @@ class Copilot(AcpDriver):
     takes_servers_in_session = False
     dialect = Dialect(
         tokens_are_running_total=True,
+        our_command=f"{mcp.SERVER}-run_command",
         own_notice=_OWN_NOTICE,
         retry_notice="Retrying",
         error_prefix="Error: ",
