@@ -198,6 +198,7 @@ def whole(text):
         ("It’s so. It's so.", edit(0, "It's so", "No"), "It’s so. No."),
         ("Run a && b.", edit(0, "a &amp;&amp; b", "a &amp;&amp; c &lt; d"), "Run a && c < d."),
         ("a && b\nc", edit(0, "a &amp;&amp; b", "a") + "\n" + edit(0, "c", "c &gt; d"), "a\nc > d"),
+        ("Get ?a&b.", edit(0, "?a&amp;b", "?a&copy=1"), "Get ?a&copy=1."),
         ("Write &amp; here.", edit(0, "&amp; here", "&lt; here"), "Write &lt; here."),
         ("Run a && b.", edit(0, "<![CDATA[a && b]]>", "<![CDATA[a || b]]>"), "Run a || b."),
         ("Run a.", edit(0, "Run a", "\n<![CDATA[Run <b>]]>\n"), "Run <b>."),

@@ -23,6 +23,7 @@ _OLD_TO_NEW = re.compile(r"</old>\s*+<new>")
 _NEW_CLOSES = re.compile(r"</new>\s*+(?:(?=<old>)|(?P<last></edit>))")
 _EMPTY_LINES_AT_THE_START = re.compile(r"\A(?:[ \t]*+\n)++")
 _CDATA = re.compile(r"\s*+<!\[CDATA\[(?P<inside>.*)\]\]>\s*+", re.DOTALL)
+_XML_ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#[0-9]{1,7}+|#x[0-9a-fA-F]{1,6}+);")
 _AFTER_OPENING_TAG = re.compile(r"\A[ \t]*+\n")
 _BEFORE_CLOSING_TAG = re.compile(r"\n[ \t]*+\Z")
 # Characters that a model cannot be relied on to tell apart. Each has one stand-in, so that all keep their places.
@@ -158,7 +159,7 @@ def apply(text: str, edits: Sequence[Edit]) -> str:
 def _without_xml(text: str, edits: Sequence[Edit]) -> list[Edit]:
     """A model may take the tags for XML. Its entities are undone if a passage is found only without them."""
     bare = [Edit(number, _without_cdata(old, text), _without_cdata(new, text)) for number, old, new in edits]
-    unescaped = [Edit(number, html.unescape(old), html.unescape(new)) for number, old, new in bare]
+    unescaped = [Edit(number, _unescaped(old), _unescaped(new)) for number, old, new in bare]
 
     def is_found(edit: Edit) -> bool:
         return bool(_places(text, _without_layout(edit).old))
@@ -166,6 +167,11 @@ def _without_xml(text: str, edits: Sequence[Edit]) -> list[Edit]:
     if all(map(is_found, bare)):
         return bare
     return [meant if is_found(meant) else written for written, meant in zip(bare, unescaped, strict=True)]
+
+
+def _unescaped(passage: str) -> str:
+    """HTML's own rules would also take the `&copy` of an address for an entity."""
+    return _XML_ENTITY.sub(lambda entity: html.unescape(entity[0]), passage)
 
 
 def _is_laid_out(passage: str) -> bool:
@@ -183,10 +189,15 @@ def _without_layout(edit: Edit) -> Edit:
 
 def _places(text: str, passage: str) -> list[tuple[int, int]]:
     """Where the passage starts and ends: exactly, or else but for look-alikes and spaces at the ends of its lines."""
+    places, start = [], text.find(passage)
+    while start >= 0:
+        places.append((start, start + len(passage)))
+        start = text.find(passage, start + 1)
+    if places:
+        return places
     *lines, last_line = passage.translate(_PLAINLY).split("\n")
     loosely = "".join(re.escape(line.rstrip(" \t")) + r"(?<![ \t])[ \t]*+\n" for line in lines) + re.escape(last_line)
-    pattern, searched = (re.escape(passage), text) if passage in text else (loosely, text.translate(_PLAINLY))
-    return [match.span(1) for match in re.finditer(f"(?=({pattern}))", searched)] if passage else []
+    return [match.span(1) for match in re.finditer(f"(?=({loosely}))", text.translate(_PLAINLY))]
 
 
 def _locate(text: str, written: Edit) -> _Replacement | str:
@@ -214,7 +225,7 @@ def _locate(text: str, written: Edit) -> _Replacement | str:
 
 
 def _are_whole_lines(text: str, start: int, end: int) -> bool:
-    return text[start - 1] == "\n" and text[end : end + 1] == "\n" and text[end - 1] != "\n"
+    return (start == 0 or text[start - 1] == "\n") and text[end : end + 1] == "\n" and text[end - 1] != "\n"
 
 
 def recent_texts(d: Discussion) -> Iterator[tuple[int, str]]:
