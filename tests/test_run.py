@@ -22,7 +22,9 @@ IN_TURN = (*TOPIC, "--in-turn")
 
 
 def prompts_of(shell, name):
-    return (shell.folder / f"prompts-{name}.log").read_text().split("\0")[:-1]
+    """Those that ask for a message. A read-back is not sent the subject."""
+    prompts = (shell.folder / f"prompts-{name}.log").read_text().split("\0")[:-1]
+    return [prompt for prompt in prompts if "A routine check" not in prompt]
 
 
 def at_gate(shell):
