@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from .actions.discussion_file import DiscussionFile as DiscussionFile
     from .actions.discussion_file import StillWaiting as StillWaiting
     from .actions.discussion_file import read as read
+    from .actions.reviews import Review as Review
+    from .actions.reviews import areview as areview
+    from .actions.reviews import review as review
     from .discussion.parser import parse as parse
     from .drivers.base import Request as Request
     from .errors import DiscussionError as DiscussionError
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     from .errors import SeatError as SeatError
     from .errors import StorageError as StorageError
     from .events import Event as Event
+    from .format.findings import Finding as Finding
     from .format.model import Discussion as Discussion
     from .format.model import Message as Message
     from .roundtable.history import Roundtable as Roundtable
@@ -30,6 +34,8 @@ _MODULES = {
     "drivers.base": ["Request"],
     "errors": ["DiscussionError", "InputError", "Refused", "SeatError", "StorageError"],
     "events": ["Event"],
+    "actions.reviews": ["Review", "areview", "review"],
+    "format.findings": ["Finding"],
     "format.model": ["Discussion", "Message"],
     "roundtable.run": ["arun_roundtable", "run_roundtable"],
     "roundtable.history": ["Roundtable"],

@@ -119,6 +119,7 @@ class DiscussionFile:
         if joining.brings_seats(asked):
             host.require_lasting_processes()
         asked, self._project = replace(asked, timeout=timeout).checked(), checked.project_folder
+        topic = asked.topic
         # With a topic, the process for the seats chooses the file again, and says which.
         says_which = self._notice if not (topic and joining.brings_seats(asked)) else lambda _: None
         store = self._store = self._store or start.open_file(asked, says_which)

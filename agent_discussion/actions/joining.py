@@ -22,10 +22,11 @@ def join(asked: Asked, store: Store, check_name: Callable[[Snapshot], None]) -> 
             asked = replace(asked, file=store.path if asked.options.cwd else store.name)
         return files.Place(remote=asked.remote, notice=notice).named(background.start(asked, notice))
     while True:
-        store, (options, _, earlier), access = start.prepare(asked, store, notice)
-        if access is None:
+        prepared = start.prepare(asked, store, notice)
+        store = prepared.store
+        if prepared.access is None:
             return store
-        entering = Entering(asked, Shared(store, options, access), records, earlier)
+        entering = Entering(asked, Shared(store, prepared.resolved.options, prepared.access), records, prepared)
 
         def decide(d: Snapshot, entering: Entering = entering) -> str:
             text = entering.decide(d)

@@ -21,6 +21,7 @@ from ..errors import DiscussionError
 from .streams import Output, tell
 
 _COMMANDS = {
+    "review": "review.review",
     "follow-up": "run.follow_up",
     "join": "join.join",
     "wait": "take_part.wait",
@@ -113,7 +114,7 @@ def main() -> None:
 def _exit_code(words: list[str], output: Output) -> int:
     try:
         # Given the words, typer does not expand `*` and `$NAME` in them, as it otherwise would on Windows.
-        build(words)(_with_bare_diff_filled(words), prog_name="agent-discussion", windows_expand_args=False)
+        build(words)(_with_bare_refs_filled(words), prog_name="agent-discussion", windows_expand_args=False)
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     except KeyboardInterrupt:
@@ -141,13 +142,13 @@ def _load(place: str) -> Any:
     return getattr(import_module(f"{__name__}.{module}"), function)
 
 
-def _with_bare_diff_filled(words: list[str]) -> list[str]:
-    """typer has no flag whose value may be left out, so a --diff with none is given an empty one."""
+def _with_bare_refs_filled(words: list[str]) -> list[str]:
+    """typer has no flag whose value may be left out, so a --diff or a --review with none is given an empty one."""
     filled = list(words)
     for index, word in enumerate(words):
         if word == "--":
             break
         is_last = index + 1 == len(words)
-        if word == "--diff" and (is_last or words[index + 1].startswith("-")):
-            filled[index] = "--diff="
+        if word in ("--diff", "--review") and (is_last or words[index + 1].startswith("-")):
+            filled[index] = f"{word}="
     return filled

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 from .. import shell
+from ..discussion import result
 from ..errors import BudgetSpent, DiscussionError, InputError, SeatError, StorageError
 from ..format.model import Discussion
 from ..options import Options
@@ -91,7 +92,7 @@ class Attendance:
                 code, fault = error.exit_code if isinstance(error, DiscussionError) else code, str(error)
                 raise
             else:
-                code = 0 if d.state in ("agreed", "verdict") else OVER
+                code = 0 if result.succeeded(d) else OVER
                 view.conclude(d)
                 write(f"The record is {view.store.name}.")
                 if d.over and d.kind == "discussion":
@@ -161,11 +162,19 @@ class Attendance:
 
     def _ways_on(self) -> list[str]:
         """The file does not record a seat's command, so a follow-up must be given it again."""
+        if self._view.store.read().settings.review:
+            return advice.ways_after_a_review(self._view.store, self._words_of_the_next_pass())
         panel = self._for_resuming()["panel"]
         again = ["--panel", panel] if panel else []
         if any(seat.runs_or_downloads for seat in self._asked.seats):
             again += _agent_flags([seat.as_flag for seat in self._asked.seats])
         return advice.ways_after_the_end(self._view.store, *again)
+
+    def _words_of_the_next_pass(self) -> list[str]:
+        options = self._asked.options.replaced(
+            **self._for_resuming(), follows=None, diff=self._asked.options.diff or None
+        )
+        return ["review", *_agent_flags([seat.as_flag for seat in self._asked.seats]), *options.as_flags()]
 
     def _masked(self, text: str) -> str:
         return Masks.of(self._asked.options.project_folder).apply(text)

@@ -12,6 +12,7 @@ from ..runner.advice import command
 from ..views.plain import write
 from .common import File, Name, Remote, Topic
 from .flags import notice_unread_input, takes_options
+from .review import for_review
 from .streams import tell
 from .take_part import Deadline, Timeout, wait_and_report
 
@@ -25,6 +26,9 @@ def join(
         list[str] | None,
         typer.Option("--with", metavar="NAME[=DRIVER[:ARG]]", help="A seat to run in the background. Repeat it."),
     ] = None,
+    review: Annotated[
+        str | None, typer.Option(metavar="[REF]", help="Review your branch, in place of a --topic.")
+    ] = None,
     timeout: Timeout = None,
     file: File = None,
     remote: Remote = None,
@@ -33,9 +37,10 @@ def join(
 
     With another window: `agent-discussion join --agent claude --topic "Postgres or SQLite?"`
 
-    From this window alone: `agent-discussion join --agent claude --with codex --diff --topic "What must change?"`
+    From this window alone: `agent-discussion join --agent claude --with codex --review`
     """
     deadline = Deadline(timeout)
+    options = options if review is None else for_review(options, review)
     notice_unread_input(options)
     with DiscussionFile(file, remote=remote, notice=tell) as discussion:
         try:

@@ -19,7 +19,7 @@ from ..format import names
 from ..format.model import MAX_MESSAGE_BYTES, Message
 from ..format.words import count_words
 from ..project.decoding import read_text
-from ..runner.advice import command, way_to_reopen
+from ..runner.advice import command, way_to_reopen, ways_after_a_review
 from ..storage import Store, TimedOut
 from ..views.plain import write
 from . import OVER
@@ -51,7 +51,10 @@ class Deadline:
 
 
 def wait(agent: Name, timeout: Timeout = None, file: File = None, remote: Remote = None) -> None:
-    """Block until your turn (exit 0) or the end (exit 1), and print what is new."""
+    """Block until your turn (exit 0) or the end (exit 1), and print what is new.
+
+    A review that ends in PASS exits 0.
+    """
     deadline = Deadline(timeout)
     with DiscussionFile(file, remote=remote, notice=tell) as discussion:
         wait_and_report(discussion, agent, deadline)
@@ -108,6 +111,8 @@ def say(
             wait_and_report(discussion, agent, deadline)
         elif d.over:
             _report_the_end(store, d, agent)
+            if d.settings.review and not result.succeeded(d):
+                raise typer.Exit(OVER)
         else:
             write(f"Next: {command(store, 'wait', '--agent', agent)}")
 
@@ -123,7 +128,7 @@ def wait_and_report(discussion: DiscussionFile, agent: str, deadline: Deadline) 
         write(news)
     if d.over:
         _report_the_end(store, d, agent)
-        raise typer.Exit(OVER)
+        raise typer.Exit(0 if d.settings.review and result.succeeded(d) else OVER)
     if names.find(agent, d.dropped):
         write(f"{agent} was dropped.\nThe record is {store.name}.")
         raise typer.Exit(OVER)
@@ -149,9 +154,17 @@ def _report_questions(store: Store, d: Snapshot, agent: str) -> None:
 def _report_the_end(store: Store, d: Snapshot, agent: str) -> None:
     write(f"{result.brief(d)}\n\nThe record is {store.name}.")
     brought = [word for name in BackgroundSeats(store, agent).statuses(d) for word in ("--with", _agent_flag(d, name))]
+    if d.settings.review:
+        write("\n".join(ways_after_a_review(store, ["join", "--agent", agent, *brought, *_review_flag(d)])))
+        return
     following = ["join", "--agent", agent, *brought, "--topic", "THE QUESTION", "--follows", store.name]
     write(f"If the user has a further question: {shell.join(['agent-discussion', *following, *store.arguments[2:]])}")
     write(way_to_reopen(store))
+
+
+def _review_flag(d: Snapshot) -> list[str]:
+    """With the base, if that is only a commit: by the next pass, the fix may have been committed."""
+    return ["--review", d.settings.diff] if d.settings.diff and d.settings.diff_ref == d.settings.diff else ["--review"]
 
 
 def _agent_flag(d: Snapshot, name: str) -> str:

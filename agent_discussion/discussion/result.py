@@ -169,6 +169,11 @@ def outcome(d: Discussion) -> str:
     return "\n".join(filter(None, [_standing(d), verdict(d)]))
 
 
+def succeeded(d: Discussion) -> bool:
+    """Whether a run exits 0."""
+    return review_rules.verdict(d).passed if d.settings.review else d.state in ("agreed", "verdict")
+
+
 def verdict(d: Discussion) -> str | None:
     """The last line of a finished review's result."""
     return str(review_rules.verdict(d)) if d.settings.review and d.over else None

@@ -49,7 +49,7 @@ def inherited(d: Discussion) -> str:
     earlier, notes = d.earlier_findings.findings, d.settings.carried.notes
     dismissed = [finding for finding in earlier if finding.dismissed or finding.number in d.settings.dismissed]
     still_open = [finding for finding in earlier if finding not in dismissed]
-    was_reviewed = d.settings.differing is not None
+    was_reviewed, commit = d.settings.differing is not None, d.settings.carried.commit
     return joined(
         f"This is pass {d.settings.review} of a review." if d.settings.review > 1 else "",
         _told("The user's Notes from earlier passes still bind everyone:", "notes", list(notes)),
@@ -60,6 +60,7 @@ def inherited(d: Discussion) -> str:
             [findings.written(finding) for finding in dismissed],
         ),
         _LATER_PASS if was_reviewed else "",
+        f"The last pass reviewed commit {commit}, with whatever was then uncommitted." if commit else "",
         _told(
             "These files of the change differ since the last pass:",
             "files",

@@ -1,10 +1,15 @@
 """The rules that a review adds to a discussion: which texts may be proposed, and when the change passes."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..errors import InputError
 from ..format import findings
 from ..format.findings import WORST_FIRST, Carried, Finding, NotInForm
 from ..format.model import Discussion
+from ..format.settings import Settings
+from . import rules
+from .snapshot import Snapshot
 
 SUBJECT_CHANGED = "The subject has changed"
 """How a Note begins that we add in the user's name. It is not passed on as one of theirs."""
@@ -111,6 +116,18 @@ def _misnumbered(listed: Finding, known: Finding | None, last_number: int) -> st
     if listed.level == "fixed":
         return f"Finding {listed.number} is not an open one of an earlier pass, so it is not Fixed. Leave it out."
     return f"The number {listed.number} was used before. {renumber}" if listed.number <= last_number else None
+
+
+def dismiss(d: Snapshot, numbers: Iterable[int]) -> str:
+    """The append that closes these findings in the user's name. It is no Note, since that would call for a new pass."""
+    still_open = [finding.number for finding in d.findings if finding.is_open]
+    new = set(numbers) - {finding.number for finding in d.findings if finding.dismissed}
+    if unknown := new.difference(still_open):
+        listed = ", ".join(map(str, sorted(still_open))) or "none"
+        raise InputError(f"Pass {d.settings.review} has no open finding {min(unknown)}. These are open: {listed}.")
+    if not new:
+        return ""
+    return rules.record(d, Settings(dismissed=tuple(sorted({*d.settings.dismissed, *new})))) + rules.marker(d)
 
 
 def remark(finding: Finding, d: Discussion) -> str:

@@ -73,6 +73,12 @@ class Access:
         tools = self.tools and (recorded.tools or self._options.tools is True)
         return Settings(tools=tools, exclude=excluded).merged(self.subject.to_record(recorded))
 
+    def show_changes(self, patches: str) -> None:
+        """Those since a review's last pass. They only point seats at part of the diff, so they yield to the limit."""
+        if self.briefing.size + len(patches.encode()) <= MAX_BYTES:
+            self.subject = replace(self.subject, since_last_pass=patches)
+            self.briefing = Briefing.of(self.subject, self.gate)
+
     def save_piped(self) -> None:
         for name, parts in self.subject.context.items():
             if piped.is_copy(name):

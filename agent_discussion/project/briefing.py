@@ -57,6 +57,9 @@ class Briefing:
         if subject.diff:
             changes = [Part(gate.top / name, patch) for name, patch in subject.diff.patches.items()]
             blocks.append(_quoted_diff(subject.diff))
+        if subject.since_last_pass:
+            about = ' about="what has changed since the commit that the last pass reviewed"'
+            blocks.append(quoting.tagged("since-last-pass", subject.since_last_pass, about))
         return cls(
             context="\n".join(blocks),
             instructions="\n".join(_quoted(part, gate.root) for part in instructions),

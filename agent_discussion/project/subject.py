@@ -42,6 +42,7 @@ class Subject:
     options: tuple[str, ...]
     follows: str | None
     may_run: bool
+    since_last_pass: str = ""
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:

@@ -50,6 +50,17 @@ def ways_after_the_end(store: Store, *follow_up_flags: str) -> list[str]:
     ]
 
 
+def ways_after_a_review(store: Store, again: list[str]) -> list[str]:
+    """`again` are the words that run the next pass, which gets a file of its own."""
+    d = store.read()
+    linking = [] if d.settings.branch else ["--follows", store.name]
+    next_pass = shell.join(["agent-discussion", *again, *linking, *store.arguments[2:]])
+    ways = [f"To review again, after a change: {next_pass}"]
+    if any(finding.is_open for finding in d.findings):
+        ways.append(f"For the user to close a finding unmended: {command(store, 'review', '--dismiss', 'N')}")
+    return ways if d.state == "agreed" else [*ways, way_to_reopen(store)]
+
+
 def way_to_reopen(store: Store) -> str:
     purpose = "void the decision and argue on" if store.read().state == "agreed" else "argue on"
     return f"To {purpose}: {command(store, 'reopen', 'A NOTE')}"

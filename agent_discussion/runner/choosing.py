@@ -37,6 +37,9 @@ class Person(Protocol):
 
 async def choose_seats(asked: Asked, resolved: Resolved, d: Snapshot, person: Person | None) -> list[Seat]:
     """Empty if the seats on record are meant."""
+    is_review = resolved.options.review or bool(d.settings.review)
+    if is_review:
+        _refuse_local(asked.seats or (resolved.panel.seats if resolved.panel else ()))
     options, panel = resolved.options, resolved.panel
     is_alone = not (asked.open_agent or asked.chair or seats.on_record(d))
     takes_two = is_alone and asked.kind == "discussion" and not options.question
@@ -53,7 +56,8 @@ async def choose_seats(asked: Asked, resolved: Resolved, d: Snapshot, person: Pe
     if not is_alone or not (asked.topic or d.is_unstarted):
         return []
     if resolved.earlier and seats.on_record(resolved.earlier):
-        return follow_up.same_seats(resolved.earlier)
+        same = follow_up.same_seats(resolved.earlier)
+        return _in_two_seats(same) if is_review else same
     return await _best_found(options, person, takes_two=takes_two)
 
 
@@ -89,6 +93,14 @@ async def _with_drivers(wanted: Sequence[Seat], d: Snapshot, options: Options, p
     return checked
 
 
+def _refuse_local(wanted: Sequence[Seat]) -> None:
+    if any((seat.driver or seat.name.lower()) == "local" for seat in wanted):
+        raise InputError(
+            "The embedded model is too small to review code, and its PASS would mean nothing. Name another --agent. "
+            "`agent-discussion doctor` says which are ready."
+        )
+
+
 def _in_two_seats(wanted: list[Seat]) -> list[Seat]:
     """Nobody can agree alone, so a lone agent takes two seats."""
     if len(wanted) != 1:
@@ -115,6 +127,8 @@ async def _best_found(options: Options, person: Person | None, *, takes_two: boo
     usable = [name for name, probe in probes.items() if probe.usable]
     # One that is known to be logged in goes before one that only may be.
     chosen = sorted(usable, key=lambda name: probes[name].logged_in is None)[:MOST_MAKERS]
+    if options.review and not chosen:
+        _refuse_local([Seat("local")])
     if not chosen and not drivers.load("local").is_installed():
         raise InputError(
             "No agent is ready to be seated, and the embedded model is not installed. `agent-discussion doctor` "

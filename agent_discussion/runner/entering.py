@@ -17,7 +17,7 @@ from ..project.repository import head_commit
 from ..storage import Store
 from . import files, follow_up, start
 from .shared import Shared
-from .start import Asked
+from .start import Asked, Prepared
 
 
 class MovedOn(Refused):
@@ -27,12 +27,13 @@ class MovedOn(Refused):
 class Entering:
     """Checks everything when it is made. `decide` then gives the text to append, under the lock."""
 
-    def __init__(self, asked: Asked, shared: Shared, records: Mapping[str, str], earlier: Snapshot | None) -> None:
-        """`records` has the `seat` setting of each name that comes in, and `earlier` is followed."""
+    def __init__(self, asked: Asked, shared: Shared, records: Mapping[str, str], prepared: Prepared) -> None:
+        """`records` has the `seat` setting of each name that comes in."""
         self._topic, self._shared, self._options, self._records = asked.topic, shared, shared.options, records
         self._subject, self._before = shared.access.subject, shared.store.read()
-        self._settings = self._asked_for()
-        self._first_background = quoting.joined(self._subject.background, self._history(asked, earlier))
+        self._settings = self._asked_for().merged(prepared.review or Settings())
+        history = "" if prepared.review else self._history(asked, prepared.resolved.earlier)
+        self._first_background = quoting.joined(self._subject.background, history)
 
     def decide(self, d: Snapshot) -> str:
         subject, is_new = self._subject, d.is_unstarted

@@ -66,7 +66,9 @@ class Run:
     """Its seats, under the names that they have in the file."""
 
     async def take_part(self, *, reports_silence: bool = True) -> Snapshot:
-        return await watch(self.store, self.options.emit)
+        was_running = files.is_running(self.store.read())
+        d = await watch(self.store, self.options.emit)
+        return await asyncio.to_thread(note_changes_meanwhile, self.options, self.store) if was_running else d
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,7 +145,7 @@ async def begin(
 
 
 async def _enter(asked: Asked, prepared: Prepared, wanted: list[Seat], held: ExitStack, claim: Claim) -> Run:
-    store, (options, _, earlier), access = prepared
+    store, (options, _, earlier), access, _ = prepared
     if access is None:
         return Run(store, options)
     d = store.read()
@@ -157,7 +159,7 @@ async def _enter(asked: Asked, prepared: Prepared, wanted: list[Seat], held: Exi
     shared = Shared(store, _for_the_names_taken(options, wanted, claimed), access)
     group = SeatGroup(claimed, shared)
     records = {asked.open_agent: EXTERNAL} if asked.open_agent else {}
-    entering = Entering(asked, shared, records | {seat.name: seat.record for seat in claimed}, earlier)
+    entering = Entering(asked, shared, records | {seat.name: seat.record for seat in claimed}, prepared)
     if d.is_unstarted or entering.decide(d):
         await asyncio.to_thread(store.append, entering.decide)
     for seat in claimed:

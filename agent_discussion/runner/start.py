@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from .. import shell
-from ..discussion import rules
+from ..discussion import review_prompts, rules
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError
 from ..format.names import fold
@@ -49,9 +49,11 @@ class Asked:
 
     def checked(self) -> Self:
         """With the topic as it will stand in the file, and with each pipe read, which can be done only once."""
-        cwd = self.options.project_folder
+        if self.options.review and self.topic:
+            raise InputError("A review takes no --topic. To say what it should look at, use --background.")
+        cwd, topic = self.options.project_folder, review_prompts.TOPIC if self.options.review else self.topic
         pipes = {name: piped.read(name, Masks.of(cwd)) for name in self.options.context if piped.is_piped(name)}
-        return replace(self, topic=checked_topic(self.topic, cwd), options=self.options.replaced(piped=pipes))
+        return replace(self, topic=checked_topic(topic, cwd), options=self.options.replaced(piped=pipes))
 
     @property
     def here(self) -> Path:
@@ -74,6 +76,8 @@ class Prepared(NamedTuple):
     resolved: Resolved
     access: Access | None
     """None if the discussion is finished, and its result is what the user asked for."""
+    review: Settings | None = None
+    """What a pass of a review records besides."""
 
 
 def open_file(asked: Asked, notice: Notice) -> Store:
@@ -81,15 +85,20 @@ def open_file(asked: Asked, notice: Notice) -> Store:
     place = files.Place(asked.here, asked.remote, asked.timeout, notice)
     if asked.file is not None:
         return place.named(asked.file)
+    if asked.options.review:
+        from . import reviewing
+
+        return reviewing.open_file(asked, place)
     if asked.topic:
         return place.for_topic(asked.topic, _default_file(asked), afresh=asked.options.afresh)
     joins = bool(asked.seats or asked.open_agent or asked.options.document)
     return place.meant(files.is_running, kinds=(asked.kind,), default=_default_file(asked), joins=joins)
 
 
-def resolve(asked: Asked, d: Snapshot) -> Resolved:
+def resolve(asked: Asked, d: Snapshot, earlier: Snapshot | None = None) -> Resolved:
     options, saved = asked.options, SavedSetups.of(asked.here)
-    earlier = follow_up.followed(_followed_file(asked)) if options.follows and _starts(asked, d) else None
+    if options.follows and _starts(asked, d):
+        earlier = follow_up.followed(followed_file(asked))
     has_seats = bool(asked.seats or asked.open_agent or asked.chair or (earlier and seats.on_record(earlier)))
     panel = _panel(asked, saved, default_serves=_starts(asked, d) and not has_seats)
     options = options.over({"saved_exclude": saved.exclude})
@@ -108,13 +117,19 @@ def resolve(asked: Asked, d: Snapshot) -> Resolved:
 def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
     """The store is another than `store` if that holds a finished discussion which does not answer this."""
     d = store.read()
+    if asked.options.review and not (d.is_unstarted or d.settings.review):
+        raise InputError(f"{store.name} holds a discussion that is no review. Name another --file, or none.")
     _check_file(asked, store)
+    if asked.options.review or d.settings.review:
+        from . import reviewing
+
+        return reviewing.prepare(asked, store, notice)
     resolved = resolve(asked, d)
     recorded = Recorded(d.settings, store.path)
     if resolved.earlier:
-        recorded = follow_up.inherited_inputs(resolved.earlier, _followed_file(asked))
+        recorded = follow_up.inherited_inputs(resolved.earlier, followed_file(asked))
     if _is_finished_for(asked, d):
-        obstacle = None if asked.file is not None else _obstacle_to_reuse(asked, resolved, store)
+        obstacle = None if asked.file is not None else obstacle_to_reuse(asked, resolved, files.Record(store.path, d))
         changes = [obstacle] if obstacle else _changes(resolved.options, d, store.path, recorded)
         if not changes:
             notice(f"{store.name} has the result of {d.started or 'an earlier day'}, and no model was asked.")
@@ -127,11 +142,15 @@ def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
             resolved = resolved._replace(options=resolved.options.over(_stored_subject(d, resolved.options)))
             recorded = recorded._replace(is_binding=False)
         store = open_file(replace(asked, options=asked.options.replaced(afresh=True)), notice)
-    access = Access(resolved.options, store.path, recorded, notice)
+    return ready(store, resolved, Access(resolved.options, store.path, recorded, notice))
+
+
+def ready(store: Store, resolved: Resolved, access: Access, review: Settings | None = None) -> Prepared:
+    """The last checks, for a run that will call a model."""
     access.check_and_report()
     if resolved.options.run:
         _require_sandbox()
-    return Prepared(store, resolved, access)
+    return Prepared(store, resolved, access, review)
 
 
 def changes_meanwhile(options: Options, store: Store) -> list[str]:
@@ -152,7 +171,7 @@ def _is_finished_for(asked: Asked, d: Snapshot) -> bool:
     return d.over or (files.is_finished(d) and (asked.options.question or asked.file is None))
 
 
-def _followed_file(asked: Asked) -> Path:
+def followed_file(asked: Asked) -> Path:
     return asked.here / os.path.expanduser(str(asked.options.follows))
 
 
@@ -167,9 +186,7 @@ def _default_file(asked: Asked) -> Path:
     options, saved = asked.options, SavedSetups.of(asked.here)
     panel = _panel(asked, saved, default_serves=not (asked.seats or asked.open_agent))
     document = options.document or (panel.options.get("document") if panel else None)
-    stem: str = asked.kind
-    if options.review or options.question:
-        stem = "review" if options.review else "question"
+    stem = "question" if options.question else asked.kind
     if document and _is_private(Gate(options.project_folder), document):
         return files.private_folder(asked.here) / f"{stem}.md"
     return files.folder_for_new(asked.here, out_of_sight=stem != asked.kind) / f"{stem}.md"
@@ -194,9 +211,9 @@ def _check_file(asked: Asked, store: Store) -> None:
         raise InputError(f"--afresh starts anew, and {store.name} has begun. Give a topic, and a new --file or none.")
 
 
-def _obstacle_to_reuse(asked: Asked, resolved: Resolved, store: Store) -> str | None:
+def obstacle_to_reuse(asked: Asked, resolved: Resolved, finished: files.Record) -> str | None:
     """Why a finished discussion that the user did not name cannot answer, whatever its subject."""
-    d = store.read()
+    path, d = finished
     if asked.topic and d.state == "closed":
         return "it was closed"
     named = asked.seats or (resolved.panel.seats if resolved.panel and not asked.open_agent else ())
@@ -205,7 +222,7 @@ def _obstacle_to_reuse(asked: Asked, resolved: Resolved, store: Store) -> str | 
         absent.append(asked.open_agent)
     if absent:
         return f"{', '.join(absent)} took no part in it"
-    return "git tracks it, so it may be someone else's" if files.is_tracked(store.path) else None
+    return "git tracks it, so it may be someone else's" if files.is_tracked(path) else None
 
 
 def _changes(options: Options, d: Snapshot, file: Path, recorded: Recorded) -> list[str]:

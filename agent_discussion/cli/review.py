@@ -1,0 +1,67 @@
+"""`review`: a run whose result is a list of findings, and whose exit code is the verdict."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from ..discussion import result
+from ..errors import InputError
+from ..options import Options
+from ..views.plain import write
+from . import OVER
+from .common import Agents, File, Json, Remote
+from .flags import takes_options
+
+_OF_REVIEWS = ("afresh", "follows", "background")
+_NOT_OF_REVIEWS = ("diff", "document")
+
+
+@takes_options(lambda name, flag: name in _OF_REVIEWS or (flag.is_everyday and name not in _NOT_OF_REVIEWS))
+def review(
+    options: Options,
+    ref: Annotated[
+        str, typer.Argument(metavar="[REF]", help="Where the work began. Default: the trunk.", show_default=False)
+    ] = "",
+    agent: Agents = None,
+    dismiss: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="Close this finding for good, and ask no model. Repeat it.")
+    ] = None,
+    file: File = None,
+    remote: Remote = None,
+    as_json: Json = False,
+) -> None:
+    """Review your branch. Exit 0 is PASS, and 1 is BLOCKED.
+
+    Run it again after a fix: that is the next pass, which checks each open finding.
+
+    Example: agent-discussion review --agent codex
+    """
+    from .attend import Attendance
+
+    reviewing = for_review(options, ref)
+    if dismiss:
+        raise typer.Exit(_dismiss(dismiss, reviewing, file, remote, as_json=as_json))
+    raise typer.Exit(Attendance.of(reviewing, agent, None, file, remote, as_json=as_json, command=["review"]).attend())
+
+
+def _dismiss(numbers: list[int], options: Options, file: str | None, remote: str | None, *, as_json: bool) -> int:
+    from ..actions.reviews import dismiss_findings
+    from ..runner.start import Asked
+    from ..views.json_lines import JsonLines
+
+    store, d = dismiss_findings(Asked(options, file=file, remote=remote).checked(), numbers)
+    code = 0 if result.succeeded(d) else OVER
+    if as_json:
+        view = JsonLines(store, sys.stdout)
+        view.conclude(d)
+        view.close(code, None, None)
+    else:
+        write(result.outcome(d))
+    return code
+
+
+def for_review(options: Options, ref: str) -> Options:
+    if ref and options.diff and ref != options.diff:
+        raise InputError(f"Both {ref} and --diff {options.diff} say where the work began. Give one.")
+    return options.replaced(review=True, **({"diff": ref} if ref else {}))

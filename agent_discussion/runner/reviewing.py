@@ -1,0 +1,203 @@
+"""The start-up's choices for a review: which pass is meant, and whether it resumes, still stands, or has a next one."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from ..discussion import review_rules
+from ..discussion.snapshot import Snapshot
+from ..errors import InputError
+from ..format.settings import Settings
+from ..options import Options
+from ..passes import carrying, own_exclusions
+from ..passes.branches import ReviewedBranch
+from ..project import exclusions
+from ..project.access import Access, Recorded
+from ..project.diff import Diff
+from ..project.repository import project_root
+from ..project.spelling import Spelling
+from ..project.subject import own_background
+from ..storage import Store
+from . import files, follow_up, start
+from .files import Record
+from .setups import SavedSetups
+from .start import Asked, Notice, Prepared, Resolved
+
+
+def open_file(asked: Asked, place: files.Place) -> Store:
+    """The last pass, unless it can only be followed. `prepare` finds out whether it still stands."""
+    last = None if asked.options.afresh else last_pass(asked)
+    if last and not (asked.options.follows and last.path == start.followed_file(asked)):
+        return place.named(last.path.relative_to(asked.here) if last.path.is_relative_to(asked.here) else last.path)
+    return _new_file(asked, place)
+
+
+def last_pass(asked: Asked, notice: Notice = lambda _: None) -> Record | None:
+    """The one that --follows names, or a pass that has followed it since; or else the latest of this branch."""
+    reviews = [record for record in files.on_disk(asked.here) if record.discussion.settings.review]
+    # A Note or a dismissal can make an earlier pass the one that was written last.
+    followed = {d.settings.follows for path, d in reviews if d.settings.follows != path.name}
+    reviews.sort(key=lambda record: record.path.name in followed)
+    if asked.options.follows:
+        named = _named_pass(start.followed_file(asked))
+        later = (
+            record for record in reviews if _follows(record.discussion, named) and not files.is_tracked(record.path)
+        )
+        return next(later, named)
+    branch = ReviewedBranch(project_root(asked.here))
+    for path, d in reviews:
+        if d.settings.branch not in branch.names:
+            continue
+        if files.is_tracked(path):
+            notice(f"Git tracks {path}, so it may be someone else's. To carry on from it, give --follows {path}")
+        elif not (ending := branch.ended_after(d.settings)):
+            return Record(path, d)
+        elif ending == "merged":
+            notice(f"The passes up to {path} have ended, because their branch was merged.")
+            return None
+    return None
+
+
+def _named_pass(path: Path) -> Record:
+    try:
+        d = files.discussion_in(path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    if d is None or not d.settings.review:
+        raise InputError(f"There is no pass of a review in {path}. Name the file of the last one.")
+    return Record(path, d)
+
+
+def _follows(d: Snapshot, earlier: Record) -> bool:
+    is_named = d.settings.follows == earlier.path.name
+    return is_named and d.settings.carried == review_rules.handed_on(earlier.discussion)
+
+
+def _new_file(asked: Asked, place: files.Place) -> Store:
+    default = files.folder_for_new(asked.here, out_of_sight=True) / "review.md"
+    return place.for_topic(ReviewedBranch(project_root(asked.here)).name or "pass", default, afresh=True)
+
+
+def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
+    d = store.read()
+    if d.is_unstarted:
+        return _prepare_new(asked, store, last_pass(asked, notice), notice)
+    if d.over:
+        return _prepare_new(asked, store, Record(store.path, d), notice)
+    resolved = _resolve(asked, d, None)
+    access = Access(resolved.options, store.path, Recorded(d.settings, store.path), notice)
+    notice(f"Pass {d.settings.review} of the review goes on.")
+    settings = carrying.resumed(d, _diff(access)).merged(
+        _own_exclusions(resolved.options, access, store.path, d.settings)
+    )
+    return _ready(store, resolved, access, d.settings.merged(settings), settings)
+
+
+def _prepare_new(asked: Asked, store: Store, last: Record | None, notice: Notice) -> Prepared:
+    """`store` is empty, or holds `last`."""
+    follows = Settings(follows=last.path.name) if last else Settings()
+    if last and asked.options.afresh:
+        notice(f"This starts afresh, without the findings, dismissals and Notes of {last.path}.")
+        last = None
+    # On a trunk, the last review was of another change, unless nothing has changed since.
+    is_linked = last is not None and bool(asked.options.follows or last.discussion.settings.branch)
+    resolved = _resolve(asked, store.read(), last.discussion if last else None)
+    recorded = _inherited_inputs(last, is_linked) if last else Recorded(Settings(), store.path)
+    access = Access(resolved.options, store.path, recorded, notice)
+    own = _own_exclusions(resolved.options, access, store.path, Settings())
+    changes = _changes(asked, resolved, access, own, last) if last else []
+    if last and not changes:
+        return _old_result(store, resolved, last, notice)
+    if not store.read().is_unstarted:
+        _refuse_to_start_unasked(asked, store, changes)
+        store = _new_file(asked, files.Place(asked.here, asked.remote, asked.timeout, notice))
+    if last and is_linked:
+        settings = carrying.after(last.discussion, _diff(access))
+        notice(f"This is pass {settings.review} of the review, because since {last.path.name}: {'; '.join(changes)}.")
+        access.subject = replace(
+            access.subject, background=access.subject.background or own_background(last.discussion)
+        )
+    else:
+        settings = carrying.first(_diff(access))
+        notice("This is pass 1 of the review.")
+        if last and any(finding.is_open for finding in last.discussion.findings):
+            notice(f"Only a branch links passes. To check the last one's open findings, give --follows {last.path}")
+    settings = settings.merged(follows).merged(own).merged(Settings(branch=ReviewedBranch(access.gate.top).name))
+    return _ready(store, resolved, access, settings, settings)
+
+
+def _resolve(asked: Asked, d: Snapshot, last: Snapshot | None) -> Resolved:
+    """The last pass gives the seats and the limits, as a discussion that is followed does."""
+    options = asked.options.replaced(follows=None, diff=asked.options.diff or "")
+    resolved = start.resolve(replace(asked, options=options), d, last)
+    if resolved.options.document or resolved.options.options:
+        raise InputError(
+            "A review agrees on findings, so it takes no --document or --option. For a plan, use --context."
+        )
+    return resolved
+
+
+def _inherited_inputs(last: Record, is_linked: bool) -> Recorded:
+    """The base is worked out anew, from the same ref if that is a name. What the change excluded, it must again."""
+    recorded = follow_up.inherited_inputs(last.discussion, last.path)
+    before = recorded.settings
+    kept = tuple(pattern for pattern in before.exclude if pattern not in before.added_exclude)
+    ref = before.diff_ref if is_linked and before.diff_ref != before.diff else ""
+    return recorded._replace(settings=before.merged(Settings(exclude=kept, diff_ref=ref or "")))
+
+
+def _own_exclusions(options: Options, access: Access, file: Path, recorded: Settings) -> Settings:
+    """Within one pass exclusions only add up, so those that are `recorded` still hide what they did."""
+    cwd, diff = options.project_folder, _diff(access)
+    setups = [setup for setup in SavedSetups.of(cwd).files if not setup.is_users_own]
+    added = [
+        text for setup in setups for text in setup.from_top(own_exclusions.added_to(setup.path, diff, access.gate))
+    ]
+    spelling = Spelling(cwd, file)
+    patterns = exclusions.parsed("exclude", added, access.gate.top)
+    spelled = tuple(dict.fromkeys([*recorded.added_exclude, *spelling.of_exclusions(patterns)]))
+    patterns += spelling.exclusions_in(Settings(format=2, exclude=spelled))
+    return Settings(added_exclude=spelled, hidden=own_exclusions.hidden_by(patterns, diff, access.gate, access.masks))
+
+
+def _changes(asked: Asked, resolved: Resolved, access: Access, own: Settings, last: Record) -> list[str]:
+    """Why the last pass does not answer this."""
+    d = last.discussion
+    changes = access.subject.changes_since(d)
+    if review_rules.outdated(d) and not changes:
+        changes.append("a Note was added")
+    if own.hidden != d.settings.hidden and not changes:
+        changes.append("its own exclusions have changed")
+    if not d.over:
+        changes.append("it was not finished")
+    is_named = asked.file is not None and os.path.realpath(asked.here / asked.file) == os.path.realpath(last.path)
+    obstacle = None if is_named else start.obstacle_to_reuse(asked, resolved, last)
+    return [*changes, obstacle] if obstacle else changes
+
+
+def _old_result(store: Store, resolved: Resolved, last: Record, notice: Notice) -> Prepared:
+    """A new file gets a copy, so that whoever named it finds the result there."""
+    if store.read().is_unstarted:
+        whole = last.path.read_text("utf-8-sig", errors="replace")
+        store.append(lambda d: whole if d.is_unstarted else "")
+    d = last.discussion
+    notice(f"Nothing has changed since pass {d.settings.review}, of {d.started}, so no model was asked.")
+    return Prepared(store, resolved, None)
+
+
+def _refuse_to_start_unasked(asked: Asked, store: Store, changes: list[str]) -> None:
+    if asked.file is not None or not asked.options.review:
+        raise InputError(
+            f"{store.name} is over, and its result does not answer this: {'; '.join(changes)}.\n"
+            "For the next pass, run `agent-discussion review`, with a new --file or none."
+        )
+
+
+def _diff(access: Access) -> Diff:
+    assert access.subject.diff, "a review always asks for one"
+    return access.subject.diff
+
+
+def _ready(store: Store, resolved: Resolved, access: Access, whole: Settings, to_record: Settings) -> Prepared:
+    access.show_changes(carrying.changes_since_last(whole, _diff(access), access.gate, access.masks))
+    return start.ready(store, resolved, access, to_record)
