@@ -92,6 +92,7 @@ def test_open_agents_divide_a_diff_and_then_look_again(file):
         discussion.say(name, f"Message {len(tasks)}.", seen=open_agent.seen_count(snapshot_of(file.read_bytes()), name))
     assert "Name no fault" in tasks[0]
     assert [[lens in task for task in tasks].index(True) for lens in prompts.DIFF_LENSES[:2]] == [2, 3]
+    assert ["</why>" in task for task in tasks] == [False, False, True, True, False, False]
     assert [LOOK_AGAIN in task for task in tasks] == [False] * 4 + [True] * 2
 
 

@@ -65,7 +65,9 @@ def task(d: Snapshot, name: str) -> str:
     else:
         ending = "End with `Proposal: SENTENCE`, `Accepts: Round N`, `Deadlock: POINTS` or none."
     advice = [prompts.second_look(d, name), prompts.absent_objections(d, name), review_prompts.form(d)]
-    return "\n".join(filter(None, [" ".join(sentences), *advice, prompts.asking_why(d), ending]))
+    if asking := prompts.asking_why(d):  # it remembers, and each further word stays in its context
+        advice.append("Give a Proposal its <why>." if prompts.has_had_a_round(d, name) else asking)
+    return "\n".join(filter(None, [" ".join(sentences), *advice, ending]))
 
 
 def _offered(seen: Snapshot) -> str:

@@ -167,7 +167,7 @@ def place_among_alike(d: Snapshot, name: str) -> int | None:
 def perspective(d: Snapshot, name: str) -> str | None:
     """The user's for this participant; or else, for its first Round only, one that differs from the others'."""
     given, place = d.settings.perspective(name), place_among_alike(d, name)
-    if given or _has_had_a_round(d, name):
+    if given or has_had_a_round(d, name):
         return given
     if _is_about_a_diff(d):
         return DIFF_LENSES[d.participants.index(find(name, d.participants) or name) % len(DIFF_LENSES)]
@@ -179,7 +179,7 @@ def _is_about_a_diff(d: Snapshot) -> bool:
     return bool(d.settings.diff) and d.document is None
 
 
-def _has_had_a_round(d: Snapshot, name: str) -> bool:
+def has_had_a_round(d: Snapshot, name: str) -> bool:
     return fold(name) in d.last_spoke and d.messages[d.last_spoke[fold(name)]].kind == "round"
 
 
