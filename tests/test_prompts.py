@@ -106,10 +106,11 @@ def test_only_a_seat_that_can_run_code_is_told_to(file, reads, may_run, is_told)
 
 
 def test_an_answer_to_a_question_is_one_call_whatever_its_length_and_citations(file):
-    begun(file, "asked:on")
     (file.parent / "lock.py").write_text("pass\n")
     requests, answer = [], f"No: see lock.py:99. {'word ' * 400}\n\nProposal: Swap the locks."
-    d = run(file, recorded(requests, lambda request: proposing("Proposal: X.")(request) if request.round else answer))
+    seats = recorded(requests, lambda request: proposing("Proposal: X.")(request) if request.round else answer)
+    run(file, seats, topic="Is it safe?", question=True)
+    d = run(file, seats)
     intros = [request.prompt for request in requests if request.kind == "intro"]
     assert ["Answer the question yourself" in prompt for prompt in intros] == [True, True]
     assert (d.messages[0].text.startswith("No: see lock.py:99 [not found]"), d.summary) == (True, "X.")
