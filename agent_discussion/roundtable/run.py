@@ -62,7 +62,8 @@ async def begin_roundtable(
     agenda: Agenda, asked: Asked, held: contextlib.ExitStack, person: Person | None = None, store: Store | None = None
 ) -> Run:
     """Settle everything as for a discussion, and hold the chair until `held` closes. Nothing is written yet."""
-    asked, (store, (options, _, _), access), agents = await settle(asked, held, person, store)
+    asked, prepared, agents = await settle(asked, held, person, store)
+    store, options, access = prepared.store, prepared.resolved.options, prepared.access
     if access is None:
         return Run(store, options)
     # A mistyped driver leaves nothing behind.
