@@ -90,7 +90,14 @@ class Applying:
         if not os.path.isfile(self._path):
             raise InputError(f"There is no file {self._path}. If the document has moved, name it with --document.")
         with explained(self._path), self._path.open("rb") as file:
-            return document_from(file.read(MAX_DOCUMENT_BYTES + 1), str(self._path))
+            data = file.read(MAX_DOCUMENT_BYTES + 1)
+        try:
+            return document_from(data, str(self._path))
+        except InputError:
+            raise InputError(
+                f"{self._path} is left as it is, because it is now empty, larger than {MAX_DOCUMENT_BYTES >> 10} KiB, "
+                "or not text in UTF-8, UTF-16 or UTF-32. Put that right, or use `export --format text`."
+            ) from None
 
     def _change_to(self, present: Document) -> DocumentChange:
         base = self._base_of(present.text)

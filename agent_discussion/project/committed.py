@@ -22,12 +22,12 @@ _BLOBS_AT_ONCE = 64 << 20
 
 def contents(top: Path, blobs: Sequence[str], largest: int = LARGEST_FILE) -> Iterator[bytes | None]:
     """One for each blob, in order. It is None for one that is larger than `largest`."""
-    sizes = git(top, "cat-file", "--batch-check=%(objectsize)", given=_lines(blobs)).decode().splitlines()
+    sizes = git(top, "cat-file", "--buffer", "--batch-check=%(objectsize)", given=_lines(blobs)).decode().splitlines()
     if not all(size.isdecimal() for size in sizes):
         raise GitFailed("this partial clone lacks the old files. Run `git diff` with the base, which fetches them.")
     for batch in _batches(zip(blobs, map(int, sizes), strict=True)):
         small = [blob for blob, size in batch if size <= largest]
-        printed, position = git(top, "cat-file", "--batch=", given=_lines(small)), 0
+        printed, position = git(top, "cat-file", "--buffer", "--batch=", given=_lines(small)), 0
         for _, size in batch:
             if size > largest:
                 yield None

@@ -19,6 +19,8 @@ _SECONDS = 60.0
 # Inside a hook or an alias these are set, and would point git at another repository than the folder's.
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE")
 _UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+# Otherwise glibc gives zlib's memory back after each object, and git writes thousands of them five times slower.
+_KEEP_MEMORY = {"MALLOC_TOP_PAD_": str(16 << 20)}
 _NO_PROGRAMS = {"core.fsmonitor": "", "core.hooksPath": os.devnull}
 # An empty list of protocols keeps a partial clone from fetching what it lacks.
 _ONLY_LOOK = {"GIT_OPTIONAL_LOCKS": "0", "GIT_ALLOW_PROTOCOL": ""}
@@ -98,7 +100,7 @@ def git(
 ) -> bytes:
     """What git prints. Exit code 1 with no error is no failure: it means "none found" or "they differ"."""
     settings = (_NO_PROGRAMS | dict(config or {})).items()
-    variables = _ONLY_LOOK | ({"GIT_INDEX_FILE": str(index)} if index else {})
+    variables = _ONLY_LOOK | _KEEP_MEMORY | ({"GIT_INDEX_FILE": str(index)} if index else {})
     answer = run_git(
         ["-C", str(folder), *arguments], given=given, settings=settings, variables=variables, seconds=seconds
     )
