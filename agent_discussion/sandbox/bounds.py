@@ -69,6 +69,10 @@ class Disk:
         self._used, self._measured_at = 0, time.monotonic()
         self.is_full = False
 
+    def postpone(self) -> None:
+        """Nothing was written since the last command, so the time that has passed is no reason to measure."""
+        self._measured_at = time.monotonic()
+
     def check(self) -> None:
         free = shutil.disk_usage(self._folder).free
         may_be_full = self._used + self._free - free > self.bound
@@ -90,6 +94,7 @@ class Watch:
     def run(self, command: str, mounts: Iterable[Mount], cwd: Path, variables: Mapping[str, str]) -> Finished:
         """When this returns, nothing that the command started is left."""
         shell = ("/bin/bash", "-c", _FIRST_PROCESS, command, str(self.disk.bound // 1024 + 1024))
+        self.disk.postpone()
         info_out, info_in = os.pipe()
         with open(info_out, "rb") as info:
             try:

@@ -63,7 +63,7 @@ class Sandbox:
             self._begin_turn()
         self._disk = self._disk or Disk(self.folder, self._bounds.disk)
         watch = Watch(self._bounds, self._disk, lambda: present_turn(self.folder) == turn)
-        notes = []
+        notes: list[str] = []
         if base not in self._copies:
             self._copies[base] = Copy(self._gate, self._work / ("base" if base else "now"), watch, at_base=base)
             notes += _what_differs(self._copies[base])
@@ -107,9 +107,9 @@ class Sandbox:
 
 def _make_mount_points(mounts: list[Mount]) -> None:
     """Bubblewrap would make them itself, and would follow a link that an earlier command left in their place."""
+    by_place = {mount.place: mount for mount in mounts}
     for mount in mounts:
-        above = [other for other in mounts if other.place in mount.place.parents]
-        holder = max(reversed(above), key=lambda other: len(other.place.parts), default=None)
+        holder = next((by_place[above] for above in mount.place.parents if above in by_place), None)
         if holder and holder.is_writable:
             relative = mount.place.relative_to(holder.place)
             make_folders(holder.source, relative if mount.source.is_dir() else relative.parent)

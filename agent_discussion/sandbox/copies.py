@@ -19,6 +19,7 @@ from ..project.repository import git, names_in
 from .bounds import MIB, NotStarted, Watch
 from .bubblewrap import SYSTEM_PATH, Mount, system_mounts
 from .dependencies import Dependencies
+from .workspace import remove
 
 _FILE, _PROGRAM = "100644", "100755"
 _LARGEST_FILE = 100 * MIB
@@ -31,9 +32,9 @@ rm -rf $GIT_DIR/objects $GIT_DIR/refs
 git init --quiet --template= --initial-branch=main
 mkdir -p $GIT_DIR/info
 echo '* -text -ident -filter -working-tree-encoding' > $GIT_DIR/info/attributes
-git -c core.compression=0 fast-import --quiet < $GIT_DIR/stream
+git -c core.compression=0 fast-import --quiet --depth=0 < $GIT_DIR/stream
 rm $GIT_DIR/stream
-find . ! -type l ! -perm -u+rw -exec chmod u+rwX {{}} ';'
+find . -type d ! -perm -u+rwx -exec chmod u+rwx {{}} ';'
 rm -rf .git
 git -c checkout.workers=0 read-tree --reset -u main
 git clean -ffdq
@@ -82,7 +83,7 @@ class Copy:
         masks = self._gate.masks()
         stream.write(b"commit refs/heads/main\ncommitter Copy <copy@localhost> 946684800 +0000\ndata 4\nCopy\n")
         for name, mode, data in files:
-            if not self._watch.is_wanted():
+            if len(self._names) % 100 == 0 and not self._watch.is_wanted():
                 raise NotStarted("The turn is over.")
             if data is None:
                 self.left_out.append(name)
@@ -104,11 +105,14 @@ class Copy:
             raise NotStarted(f"The copy could not be made: {reason}.")
 
     def _link_packages(self) -> None:
-        for path, target in self.dependencies.links():
-            relative = path.relative_to(self._gate.top)
-            make_folders(self._tree, relative.parent)
-            if not os.path.lexists(self._tree / relative):
-                (self._tree / relative).symlink_to(target)
+        """Git ignores node_modules, so a package that the seat patched there would pass for build output."""
+        for folder, links in self.dependencies.links():
+            relative = folder.relative_to(self._gate.top)
+            make_folders(self._tree, relative)
+            remove(self._tree / relative)
+            for name, target in links.items():
+                make_folders(self._tree, relative / name.parent)
+                (self._tree / relative / name).symlink_to(target)
 
 
 def make_folders(top: Path, relative: Path) -> None:

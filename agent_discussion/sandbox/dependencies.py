@@ -5,7 +5,7 @@ They are known by their folder's name, and never by a file or a link, which the 
 
 import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from ..project import listing
 from ..project.gate import Gate
@@ -13,6 +13,7 @@ from ..project.patterns import Matcher
 from .bubblewrap import Mount
 
 _NODE = "node_modules"
+_INSTALLED = ".installed"
 _ENVIRONMENTS = (".venv", "venv", "env")
 # They may hold what was built from excluded files, and tools want to write them.
 _CACHES = (".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".astro")
@@ -41,31 +42,28 @@ class Dependencies:
                 self.folders.append(folder)
                 self.mounts += [Mount(folder, _place_of(folder)), *covers]
 
-    def links(self) -> Iterator[tuple[Path, str]]:
-        """Each link that a copy needs, and what it leads to."""
+    def links(self) -> Iterator[tuple[Path, dict[Path, str]]]:
+        """Each node_modules, with the name of each link that a copy needs in it, and what that leads to."""
         for folder in self.folders:
             if folder.name == _NODE:
-                for package in self._packages(folder):
-                    mounted = _place_of(folder) / package.relative_to(folder)
-                    # A workspace's link is relative, and must lead into the copy.
-                    target = os.readlink(package) if package.is_symlink() else os.path.relpath(mounted, package.parent)
-                    yield package, target
+                yield folder, {each.relative_to(folder): _target_of(each, folder) for each in self._packages(folder)}
 
     def programs(self) -> list[str]:
         """For the PATH, as if the environment of the working directory were activated."""
         nearest = [folder for folder in self.folders if self._gate.root.resolve().is_relative_to(folder.parent)]
-        return [str(folder / (".bin" if folder.name == _NODE else "bin")) for folder in reversed(nearest)]
+        return [str(folder / (".bin" if folder.name == _NODE else "bin")) for folder in nearest]
 
     def _found(self, names: Iterable[str]) -> Iterator[Path]:
-        copied = {PurePosixPath()}
-        for parent in {name.rpartition("/")[0] for name in names}:
-            copied.update([PurePosixPath(parent), *PurePosixPath(parent).parents])
-        for relative in sorted(parent / name for parent in copied for name in (_NODE, *_ENVIRONMENTS)):
-            folder = self._gate.top / relative
-            if relative in copied or not os.path.isdir(folder) or folder.resolve() != folder:
-                continue
+        """Inner ones first. A folder from which anything was copied is part of the project, whatever its name."""
+        copied = {""}
+        for name in names:
+            while (name := name.rpartition("/")[0]) not in copied:
+                copied.add(name)
+        possible = {os.path.join(parent, name) for parent in copied for name in (_NODE, *_ENVIRONMENTS)} - copied
+        present = [self._gate.top / name for name in possible if os.path.isdir(f"{self._gate.top}/{name}")]
+        for folder in sorted(present, key=lambda folder: (-len(folder.parts), folder)):
             is_installed = folder.name == _NODE or os.path.isfile(folder / "pyvenv.cfg")
-            if is_installed and not self._excluded.match(folder.as_posix()):
+            if is_installed and folder.resolve() == folder and not self._excluded.match(folder.as_posix()):
                 yield folder
 
     def _covers(self, folder: Path) -> Iterator[Mount]:
@@ -93,7 +91,7 @@ class Dependencies:
 
     def _packages(self, folder: Path) -> Iterator[Path]:
         for entry in folder.iterdir():
-            if entry.name in _CACHES or self._excluded.match(entry.as_posix()):
+            if entry.name in (*_CACHES, _INSTALLED) or self._excluded.match(entry.as_posix()):
                 continue
             holds_packages = entry.name == ".bin" or entry.name.startswith("@")
             if holds_packages and entry.is_dir() and not entry.is_symlink():
@@ -104,4 +102,10 @@ class Dependencies:
 
 def _place_of(folder: Path) -> Path:
     """Packages find each other, and tools know them, by having node_modules above them."""
-    return folder / ".installed" / _NODE if folder.name == _NODE else folder
+    return folder / _INSTALLED / _NODE if folder.name == _NODE else folder
+
+
+def _target_of(package: Path, folder: Path) -> str:
+    if package.is_symlink():  # a workspace's link is relative, and must lead into the copy
+        return os.readlink(package)
+    return os.path.relpath(_place_of(folder) / package.relative_to(folder), package.parent)

@@ -100,6 +100,13 @@ def test_a_new_turn_keeps_build_output_and_forgets_a_tried_fix(project, seat_in)
     assert seat.output("ls extra /tmp/x ~/x sub/c 2> /dev/null; git status --short") == "sub/c"
 
 
+def test_a_new_turn_forgets_a_patched_package(project, seat_in):
+    seat = seat_in(put(project, {".gitignore": "node_modules\n", "node_modules/left-pad/index.js": "theirs"}))
+    seat.output("cd node_modules; rm left-pad; mkdir left-pad; echo patched > left-pad/index.js")
+    seat.next_turn()
+    assert seat.output("cat node_modules/left-pad/index.js") == "theirs"
+
+
 def test_a_new_turn_sees_what_the_user_has_changed_or_made_secret_since(project, seat_in):
     seat = seat_in(put(project, {"a": TOKEN, "b": ""}))
     seat.output("true")
