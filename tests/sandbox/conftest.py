@@ -27,6 +27,7 @@ def home(tmp_path, monkeypatch):
     home = tmp_path.resolve() / "home"
     (home / "project").mkdir(parents=True)
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.delenv("CARGO_HOME", raising=False)
     return home
 
 

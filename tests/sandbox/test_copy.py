@@ -82,6 +82,11 @@ def test_base_runs_the_code_as_it_was_and_shares_tmp(project, seat_in):
     assert seat.output("sh /tmp/try", base=True) == "deleted\nkept\nold"
 
 
+def test_the_base_has_a_submodules_files_as_they_are_now(project, seat_in):
+    commit(put(project / "library", {"code.py": "theirs"}))
+    assert seat_in(project, base=commit(project)).output("cat library/code.py", base=True) == "theirs"
+
+
 def test_from_a_subfolder_the_rest_of_the_repository_is_in_neither_copy(project, seat_in):
     seat = seat_in(project / "inner", base=commit(put(project, ["outer.txt", "inner/a.txt"])))
     for base in (False, True):
@@ -164,7 +169,6 @@ def test_a_toolchain_brings_neither_its_logins_nor_the_home_folder(home, project
     put(home, {"node/bin/node": "node", "node/include/node/node.h": ""})
     monkeypatch.setenv("PATH", f"{home}/bin:{home}/.local/bin:{home}/node/bin:{os.environ['PATH']}")
     monkeypatch.setenv("GOMODCACHE", str(home))
-    monkeypatch.delenv("CARGO_HOME", raising=False)
     assert seat_in(project).output("grep -Rs canary ~; cat ~/.cargo/registry/crate ~/node/bin/node") == "cratenode"
 
 
