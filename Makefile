@@ -45,6 +45,7 @@ bench: $(UV)
 	$(BIN)/python benchmarks/steps.py
 	$(BIN)/python benchmarks/revisions.py
 	$(BIN)/python benchmarks/search.py
+	-$(BIN)/python benchmarks/sandbox.py
 	$(BIN)/python benchmarks/reviews.py
 	$(BIN)/python benchmarks/diff.py
 	$(BIN)/python benchmarks/turns.py
