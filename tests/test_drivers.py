@@ -9,11 +9,10 @@ import pytest
 
 from agent_discussion import drivers
 from agent_discussion.drivers import by_name
-from agent_discussion.drivers.arguments import check_argument
 from agent_discussion.drivers.base import Probe, Setup
-from agent_discussion.drivers.deny_rules import EVERYTHING, patterns_within
-from agent_discussion.drivers.facts import Facts, Kind
+from agent_discussion.drivers.facts import Facts, Kind, check_argument
 from agent_discussion.drivers.process.program import ProgramDriver
+from agent_discussion.drivers.process.settings import EVERYTHING, patterns_within
 from agent_discussion.errors import InputError
 
 

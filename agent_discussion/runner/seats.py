@@ -9,9 +9,8 @@ from itertools import count
 
 from .. import drivers, shell
 from ..discussion.snapshot import Snapshot
-from ..drivers.arguments import check_argument
 from ..drivers.base import Driver, Endpoint, Setup
-from ..drivers.facts import Argument, Kind
+from ..drivers.facts import Argument, Kind, check_argument
 from ..drivers.function import Function, Speak
 from ..errors import InputError
 from ..format import names

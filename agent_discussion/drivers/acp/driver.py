@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 
 from ...errors import SeatError
 from .. import mcp
-from ..arguments import check_argument
 from ..base import Probe, Reply, Setup, Show
 from ..event_loop import notice_once
+from ..facts import check_argument
 from ..mcp import Json
 from ..process import settings
 from ..process.program import ProgramDriver

@@ -24,7 +24,7 @@ if sys.platform == "win32":
     import ctypes
     from ctypes import wintypes
 
-    class Group:
+    class JobObject:
         """A child and all that it started: a job object, known by our handle to it."""
 
         _BASIC_ACCOUNTING = 1
@@ -48,6 +48,8 @@ if sys.platform == "win32":
 
         def close(self) -> None:
             ctypes.windll.kernel32.CloseHandle(self._job)
+
+    Group = JobObject
 
 else:
     import signal

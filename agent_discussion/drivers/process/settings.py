@@ -6,7 +6,8 @@ import os
 import re
 import shutil
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from dotenv import dotenv_values
 from ...errors import SeatError
 from ..mcp import Json
 from .program import ProgramDriver
+
+EVERYTHING = "*"
 
 # Each pattern matches a string first, to keep it, so that nothing inside a string is taken for a comment or a comma.
 _STRING = r"""(?P<string> " (?: [^"\\] | \\. )* " )  # "a \" b" """
@@ -107,6 +110,26 @@ def lend(original: Path, link: Path) -> None:
         link.symlink_to(original.absolute())
     except OSError:  # Windows lets few users make links
         shutil.copy(original, link)
+
+
+def patterns_within(glob: Path, root: Path) -> Iterator[str]:
+    """What a denied glob, which is absolute, covers below `root`, as patterns for our gate.
+
+    With the root /srv/app, `/srv/*/logs` gives `/logs`, `/etc` gives nothing, and `/srv` gives `EVERYTHING`.
+    """
+    for rest in _remainders(glob.parts, root.parts):
+        yield "/" + "/".join(rest) if rest else EVERYTHING
+
+
+def _remainders(glob: tuple[str, ...], root: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """What is left of the glob after each way in which its start can match the root."""
+    if not glob or not root:
+        yield glob
+    elif glob[0] == "**":
+        yield from _remainders(glob[1:], root)
+        yield from _remainders(glob, root[1:])
+    elif fnmatchcase(root[0].lower(), glob[0].lower()):
+        yield from _remainders(glob[1:], root[1:])
 
 
 class ProjectSettings:

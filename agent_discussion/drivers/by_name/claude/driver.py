@@ -9,11 +9,11 @@ from ....errors import SeatError
 from ....events import Usage
 from ... import failures, mcp, tokens
 from ...base import Probe, Reply, Show
-from ...deny_rules import EVERYTHING
 from ...event_loop import notice_once, while_tool_runs
 from ...facts import Facts, Kind
 from ...mcp import Json
 from ...process.program import Launch, ProgramDriver, at_host
+from ...process.settings import EVERYTHING
 from . import permissions, provider
 from .settings import ClaudeSettings, users_folder
 

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ...deny_rules import EVERYTHING, patterns_within
 from ...mcp import Json
-from ...process.settings import section
+from ...process.settings import EVERYTHING, patterns_within, section
 
 # For example: Read, or Read(./secrets/**)
 _READ_RULE = re.compile(

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...base import Probe
-from ...deny_rules import EVERYTHING, patterns_within
 from ...mcp import Json
-from ...process.settings import read, section
+from ...process.settings import EVERYTHING, patterns_within, read, section
 
 _FEATURES_OFF = (
     "apps",
