@@ -136,7 +136,7 @@ def test_seats_end_once_the_open_agent_has_been_silent_for_thirty_minutes(shell)
         (["--with", "nobody"], "no driver called"),
         (["--with", "human"], "cannot be a background seat"),
         (["--with", speaker("b"), "--context", "missing.md"], "missing.md"),
-        (["--with", speaker("b"), "--context", "-"], "gave nothing"),
+        (["--with", speaker("b"), "--context", "-"], "gives seats nothing"),
         (["--with", speaker("b"), "--rounds", "0"], "--rounds"),
         (["--panel", "default"], "no panel called"),
     ],

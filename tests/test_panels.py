@@ -8,13 +8,14 @@ import tomllib
 
 import pytest
 
-from agent_discussion import read, run
+from agent_discussion import InputError, read, run
 from agent_discussion.cli.setup import _show_saved_setups
 from agent_discussion.runner import panels, setups
 
 from .conftest import ROOT, speaker
 from .makers.debaters import debater
 from .makers.standin import StandIn
+from .projects import put
 from .scripts import agreeable
 from .test_run import at_gate, git, prompts_of, repository_with_a_change
 
@@ -74,8 +75,41 @@ def test_a_panel_that_reviews_changes_never_gives_an_earlier_reviews_outcome(she
     shell(*TOPIC)
     (shell.folder / "app.py").write_text("workers = 333\n")
     assert "uses discussion-which-queue.md" in shell(*TOPIC)
-    assert "+workers = 333" in prompts_of(shell, "a")[-1]
+    assert "+workers = 333" in "".join(prompts_of(shell, "a"))
     assert "AGREED" in shell()
+
+
+@pytest.mark.parametrize("is_users_own", [True, False])
+def test_the_default_panels_limits_hold_when_other_agents_are_named(file, own, projects, is_users_own):
+    (file.parent / "private.md").write_text("private words")
+    limits = '[panels.default]\nagents = ["claude"]\nexclude = ["private.md"]\ntools = false\nbudget = 0.5\nwords = 9\n'
+    (own if is_users_own else projects).write_text(limits)
+    settings = run(agents={"a": agreeable, "b": agreeable}, topic="Tabs?").settings
+    assert ("private.md" in settings.exclude, settings.tools, settings.budget, settings.words) == (
+        True,
+        False,
+        0.5,
+        150,
+    )
+
+
+def test_a_set_up_in_the_working_subfolder_is_read_from_there(tmp_path):
+    git(tmp_path, "init", "-q")
+    app = put(tmp_path / "app", {"agent-discussion.toml": 'exclude = ["hr/pay.md"]', "hr/pay.md": "Pay.", "a.md": "A."})
+    prompts = []
+
+    def listening(request):
+        prompts.append(request.prompt)
+        return agreeable(request)
+
+    run(agents={"a": listening, "b": agreeable}, topic="Tabs?", cwd=app, context="**/*.md")
+    assert ("1| A." in prompts[0], "Pay." in prompts[0]) == (True, False)
+
+
+def test_only_the_users_own_set_up_lets_seats_run_code(file, projects):
+    projects.write_text("[panels.default]\nrun = true\n")
+    with pytest.raises(InputError, match=r"panels\.default\.run: a project's file cannot"):
+        run(agents={"a": agreeable, "b": agreeable}, topic="Tabs?")
 
 
 def test_exclusions_add_up_and_hold_from_any_folder(shell, own, projects):

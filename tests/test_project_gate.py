@@ -150,11 +150,27 @@ def test_an_exclusion_hides_what_it_names_now_and_on_resuming(project, pattern, 
         assert "matches no file" not in run.told
 
 
-@pytest.mark.parametrize("pattern", ["privat", "docs/privat", "*.cvs"])
-def test_an_exclusion_that_matches_nothing_is_reported(project, pattern):
-    put(project, ["docs/private/a.csv"])
-    assert f"--exclude {pattern} matches no file" in Run(project, exclude=[pattern]).told
-    assert Run(project, saved_exclude=[pattern]).notices == []
+@pytest.mark.parametrize("pattern", ["privat", "docs/privat", "hr,docs", "private/a.csv"])
+def test_a_mistyped_exclusion_stops_the_run_and_a_saved_one_is_reported(project, pattern):
+    put(project, ["docs/private/a.csv", "hr/pay.csv"])
+    with pytest.raises(InputError, match=f"--exclude {pattern} names nothing"):
+        Run(project, exclude=[pattern])
+    assert Run(project, saved_exclude=[pattern]).notices == [
+        f"The saved exclusion {pattern} matches no file. Check its spelling."
+    ]
+
+
+def test_an_exclusion_that_was_typed_as_from_the_top_stops_a_run_in_a_subfolder(project):
+    put(project, ["app/a.py", "hr/pay.csv"])
+    with pytest.raises(InputError, match="names nothing"):
+        Run(project / "app", exclude=["hr/pay.csv"])
+
+
+def test_a_wildcard_that_matches_nothing_is_reported_and_a_recorded_file_may_go(project):
+    first = Run(put(project, ["hr/pay.csv"]), exclude=["*.cvs", "pay.csv"])
+    assert first.notices == ["--exclude *.cvs matches no file. Check its spelling."]
+    (project / "hr/pay.csv").unlink()
+    assert first.resumed(project, exclude=["*.cvs", "pay.csv"]).notices == []
 
 
 def test_a_negation_is_refused_and_from_a_file_opens_nothing(project):
@@ -219,7 +235,7 @@ def test_the_discussion_and_every_discussions_drafts_stay_hidden(project):
 
 def test_a_folder_above_the_project_may_have_any_name(tmp_path):
     project = put(tmp_path / ".claude" / "credentials" / "private", ["a.py"])
-    assert Run(project, exclude=["private"]).listed() == ["a.py"]
+    assert Run(project, saved_exclude=["private"]).listed() == ["a.py"]
 
 
 def test_a_joiner_narrows_the_gate_and_the_prompt_and_never_widens_them(project):

@@ -4,7 +4,6 @@ import io
 import os
 import shutil
 import sys
-import time
 
 import pytest
 from hypothesis import assume, given
@@ -15,7 +14,7 @@ from agent_discussion.format.model import MAX_DOCUMENT_BYTES
 from agent_discussion.format.settings import Settings
 from agent_discussion.project.document import bytes_of, document_from
 
-from .projects import KEY_BODY, PRIVATE_KEY, Run, commit, git, put
+from .projects import Run, commit, put
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs /dev/fd, links or a shell")
@@ -122,7 +121,7 @@ def test_resuming_says_which_input_has_changed(tmp_path):
     assert first.notices == first.resumed(tmp_path).changes == []
     assert first.resumed(tmp_path, context=["b.md", "a.*"]).changes == []
     put(tmp_path, {"a.md": "Other facts."})
-    assert first.resumed(tmp_path).notices == ["Seats get other input than before: --context a.md has changed."]
+    assert first.resumed(tmp_path).changes == ["--context a.md has changed"]
     assert first.resumed(tmp_path, context=["c.md"]).changes == [
         "--context a.md is no longer given",
         "--context b.md is no longer given",
@@ -151,7 +150,7 @@ def test_piped_input_is_masked_and_is_there_again_on_resuming(tmp_path, pipe):
     pipe("Größe\r\nmysql://app:hunter2@db\r\n".encode("utf-16"))
     first = Run(tmp_path, context=["-"])
     assert "1| Größe\n2| mysql://app:[redacted]@db" in first.prompt
-    for wanted in ([], ["-"], first.access.context):
+    for wanted in ([], ["-"], first.recorded.context):
         resumed = first.resumed(tmp_path, context=wanted)
         assert (resumed.prompt, resumed.notices) == (first.prompt, [])
     (copy,) = tmp_path.glob(".agent-discussion/discussion.md.d/*")
@@ -224,116 +223,3 @@ def test_a_document_that_cannot_be_revised_as_it_is_gets_a_clear_error(tmp_path,
     with pytest.raises(InputError, match=cause) as raised:
         Run(tmp_path, document="plan.md")
     assert "hunter2" not in str(raised.value)
-
-
-@pytest.fixture
-def branch(tmp_path):
-    """On a branch that has left main, which has moved on."""
-    if not shutil.which("git"):
-        pytest.skip("needs git")
-    put(tmp_path, {".gitignore": "*.sql\n", "app/a.py": "one\n", "b.py": "two\n", "old.py": "same\n" * 9})
-    commit(put(tmp_path, {".env": "words of .env\n", "key.txt": PRIVATE_KEY}))
-    git(tmp_path, "branch", "work")
-    commit(put(tmp_path, ["theirs.py"]))
-    git(tmp_path, "switch", "work")
-    commit(put(tmp_path, {"app/a.py": "committed\n"}))
-    return tmp_path
-
-
-def test_a_diff_holds_committed_uncommitted_and_new_files_and_not_what_main_did_since(branch):
-    git(branch, "mv", "old.py", "moved.py")
-    put(branch, {"b.py": "uncommitted\r\n".encode("utf-16"), "new é.py": "new\n", "logo.png": b"PNG\0"})
-    put(branch, [".agent-discussion/earlier.md.d/lock", "earlier.md"])
-    os.utime(branch / "key.txt", (1, 1))
-    run = Run(branch, diff="")
-    assert run.access.briefing.context.split("\n")[1:-1] == [
-        *("--- app/a.py", "+++ app/a.py", "@@ -1 +1 @@", "-one", "+committed"),
-        *("--- b.py", "+++ b.py", "@@ -1 +1 @@", "-two", "+uncommitted"),
-        *("--- /dev/null", "+++ logo.png", "Not shown, as it is binary."),
-        *("--- old.py", "+++ moved.py"),
-        *("--- /dev/null", "+++ new é.py", "@@ -0,0 +1 @@", "+new"),
-    ]
-    assert run.recorded.diff == git(branch, "merge-base", "main", "work")
-    assert "5 files since main" in run.told
-
-
-def test_a_diff_goes_through_the_gate_and_the_masks(branch):
-    put(branch, ["old.sql"])
-    git(branch, "add", "--force", "old.sql")
-    commit(branch)
-    git(branch, "rm", "--cached", "old.sql")
-    git(branch, "mv", ".env", "settings.txt")
-    put(branch, ["dump.sql", "hr/pay.md"])
-    put(branch, {"key.txt": PRIVATE_KEY.replace("dGFpbA", "bmV3ZX"), "b.py": "mysql://app:hunter2@db\n"})
-    run = Run(branch, diff="HEAD", exclude=["hr"])
-    assert [text for text in ("words of", "hunter2", "bmV3ZX", *KEY_BODY.split()) if text in run.prompt] == []
-    assert "+mysql://app:[redacted]@db" in run.prompt
-    assert "as secret or excluded: hr/pay.md, settings.txt" in run.told
-
-
-@posix_only
-def test_a_diff_runs_no_program_of_the_repository_and_leaves_the_index_alone(branch):
-    put(branch, {".gitattributes": "*.py diff=x filter=a=b\n", "b.py": "TWO\n"})
-    programs = ("diff.external", "diff.x.command", "diff.x.textconv", "filter.a=b.clean", "core.fsmonitor")
-    for key in programs:
-        git(branch, "config", key, f"touch {branch}/ran; cat")
-    git(branch, "config", "filter.a=b.required", "true")
-    os.utime(branch / ".git/index", (1, 1))  # git now doubts every entry, and compares the contents
-    index = (branch / ".git/index").read_bytes()
-    run = Run(branch, diff="", context=["."])
-    assert "+TWO" in run.prompt and "b.py" in run.listed()
-    assert not (branch / "ran").exists()
-    assert ((branch / ".git/index").read_bytes(), (branch / ".git/index").stat().st_mtime) == (index, 1)
-
-
-def test_a_resumed_diff_keeps_its_base_and_says_if_the_work_has_changed(branch):
-    first = Run(branch, diff="")
-    git(branch, "branch", "--force", "main", "work")
-    for resumed in (first.resumed(branch), first.resumed(branch, diff="")):
-        assert (resumed.prompt, resumed.changes) == (first.prompt, [])
-    assert first.resumed(branch / "app").changes == []
-    put(branch, {"b.py": "later\n"})
-    assert "--diff has changed" in first.resumed(branch).told
-
-
-@pytest.mark.parametrize(
-    ("typed", "recorded", "cause"),
-    [
-        ("mian", None, "no such branch"),
-        ("--output=written", None, "no such branch"),
-        (None, "--output=written", "must be the name of a commit"),
-        (None, "0123456789abcdef", "not in this clone"),
-        ("HEAD", None, "finds no change"),
-    ],
-)
-def test_a_diff_that_cannot_be_made_says_why(branch, typed, recorded, cause):
-    with pytest.raises(InputError, match=cause):
-        Run(branch, Settings(diff=recorded), diff=typed)
-    assert git(branch, "status", "--porcelain") == ""
-
-
-def test_many_changes_in_a_large_file_are_compared_promptly(branch):
-    def lock_file(changed):
-        return "".join(f'"p{n}": "{n % 40}.{n % 7 == 0 and changed}",\n"dev": true,\n' for n in range(20_000))
-
-    commit(put(branch, {"lock.json": lock_file(0)}))
-    started = time.process_time()
-    run = Run(put(branch, {"lock.json": lock_file(1)}), diff="HEAD")
-    assert run.prompt.count('\n+"p') == len(range(0, 20_000, 7))
-    assert time.process_time() - started < 5
-
-
-def test_too_large_a_diff_names_the_files_to_exclude(branch):
-    put(branch, {"package-lock.json": "a line\n" * 200_000})
-    with pytest.raises(InputError, match=r"package-lock\.json"):
-        Run(branch, diff="")
-    assert "+committed" in Run(branch, diff="", exclude=["package-lock.json"]).prompt
-
-
-@needs_git
-def test_a_diff_needs_a_repository_and_no_commit(tmp_path):
-    put(tmp_path, ["a.py"])
-    with pytest.raises(InputError, match="needs a git repository"):
-        Run(tmp_path, diff="")
-    git(tmp_path, "init")
-    assert "+words of a.py" in Run(tmp_path, diff="").resumed(tmp_path).prompt

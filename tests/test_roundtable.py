@@ -5,11 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from agent_discussion.runner.options import Options
 
 from agent_discussion import InputError, Roundtable, SeatError, read, run_roundtable
+from agent_discussion.options import FLAGS
 from agent_discussion.roundtable import prompts, replies
-from agent_discussion.roundtable.agenda import HONOURED_OPTIONS
 from agent_discussion.roundtable.anonymity import anonymous
 
 FORMAT_1 = Path(__file__).with_name("roundtables")
@@ -366,11 +365,12 @@ REFUSED = {
     "follows": "discussion.md",
     "document": "plan.md",
     "diff": "",
+    "run": True,
 }
 
 
 def test_every_option_of_a_run_is_either_honoured_or_refused():
-    assert sorted([*REFUSED, *HONOURED_OPTIONS]) == sorted(Options.model_fields)
+    assert sorted(REFUSED) == sorted(name for name, flag in FLAGS.items() if flag.not_at_a_table)
 
 
 @pytest.mark.parametrize("name", REFUSED)

@@ -163,8 +163,10 @@ def test_a_new_topic_gets_a_file_of_its_own_unless_the_file_was_named(shell):
 
 def test_a_failing_program_stops_the_run_with_its_words_and_the_ways_on(shell):
     output = shell("-a", "a=cmd:sh -c 'echo Out of credit >&2; exit 3'", *TOPIC, code=5)
-    for expected in ("Out of credit", "To resume:", "--agent a=DRIVER", "drop a"):
+    for expected in ("Out of credit", "To resume:", "--agent a=DRIVER"):
         assert expected in output
+    assert not shell.file.exists()
+    assert "drop b" in shell("-a", speaker("a"), "-a", "b=cmd:false", *TOPIC, code=5)
 
 
 def test_a_silent_seat_is_ended_with_all_that_it_started(shell):
@@ -242,19 +244,16 @@ def test_notes_that_cancel_a_program_leave_no_child_and_no_complaint(shell):
     assert not any(map(is_running, children))
 
 
-@pytest.mark.parametrize("context", ["docs", "../docs"])
-def test_a_joiners_exclusion_binds_running_seats_and_its_context_cannot_stop_them(shell, context):
-    project = shell.folder / "project"
-    for folder in (project / "docs", shell.folder / "docs"):
-        folder.mkdir(parents=True)
-        (folder / "public.md").write_text("public words")
-        (folder / "private.md").write_text("private words")
-    first = shell.start("-a", speaker("a", "agree:3"), *TOPIC, cwd=project)
-    until((project / "prompts-a.log").exists)
-    shell("-a", speaker("b"), "--context", context, "--exclude", "private.md", cwd=project)
+def test_a_joiners_exclusion_binds_running_seats_and_its_context_is_refused(shell):
+    (shell.folder / "AGENTS.md").write_text("private words")
+    (shell.folder / "more.md").write_text("more words")
+    first = shell.start("-a", speaker("a", "agree:3"), *TOPIC)
+    until((shell.folder / "prompts-a.log").exists)
+    assert "Another process is running a" in shell("-a", speaker("b"), "--context", "more.md", code=3)
+    shell("-a", speaker("b"), "--exclude", "AGENTS.md")
     shell.finish(first)
-    sent = (project / "prompts-a.log").read_text()
-    assert ("public words" in sent, "private words" in sent) == (context == "docs", False)
+    intro, *later = prompts_of(shell, "a")
+    assert ("private words" in intro, "private words" in "".join(later)) == (True, False)
 
 
 def test_resuming_after_a_drop_does_not_bring_the_seat_back(shell):
@@ -330,6 +329,7 @@ def test_new_changes_are_never_answered_with_the_outcome_for_earlier_ones(shell)
     command = ("--topic", "Merge?", "--diff", "--option", "merge", "--option", "block")
     shell("-a", voter("a", "merge"), "-a", voter("b", "merge"), *command)
     blockers = ("-a", voter("a", "block"), "-a", voter("b", "block"))
+    (shell.folder / "app.py").write_text("workers = 333\n")
     assert "is over" in shell(*blockers, *command, "--file", "discussion.md", code=2)
     assert "uses discussion-merge.md" in shell(*blockers, *command)
     assert read(shell.folder / "discussion-merge.md").summary == "block"
@@ -447,7 +447,7 @@ def test_a_follow_up_goes_on_without_a_context_file_that_has_gone(shell):
     shell(*agents, *IN_TURN, "--context", "old.md", "--context", "stays.md")
     (shell.folder / "old.md").unlink()
     assert "goes on without old.md" in shell("follow-up", "Next?", "--in-turn", *agents)
-    assert "The words of stays.md." in prompts_of(shell, "a")[-1]
+    assert "The words of stays.md." in "".join(prompts_of(shell, "a")[-3:])
 
 
 def test_an_empty_context_file_is_refused_before_any_call(shell):

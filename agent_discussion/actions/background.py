@@ -105,16 +105,18 @@ class BackgroundSeats:
                     found[name] = status
         return found
 
+    def why_stopped(self, d: Snapshot) -> dict[str, str]:
+        """For each of them that is not running."""
+        stopped = [name for name in self.statuses(d) if not self._is_running(name)]
+        statuses = self.statuses(d)  # again, as a seat says why just before it lets go
+        return {name: statuses[name].why_it_stopped for name in stopped if name in statuses}
+
     def report_of_stopped(self, d: Snapshot) -> str | None:
         """Which of them are not running, why, and the way on."""
-        if d.over:
-            return None
-        stopped = [name for name in self.statuses(d) if not self._is_running(name)]
+        stopped = {} if d.over else self.why_stopped(d)
         if not stopped or self._store.read().over:
             return None
-        statuses = self.statuses(d)  # again, as a seat says why just before it lets go
-        reasons = dict.fromkeys(statuses[name].why_it_stopped for name in stopped if name in statuses)
-        lines = [f"Not running any more: {', '.join(stopped)}.", *reasons]
+        lines = [f"Not running any more: {', '.join(stopped)}.", *dict.fromkeys(stopped.values())]
         lines.append("To carry on from where it stopped, put right any cause and run your `join` command again.")
         if len(d.participants) > 2:
             lines.append(f"To go on without a seat, first: {command(self._store, 'drop', 'NAME')}")

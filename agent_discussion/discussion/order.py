@@ -32,7 +32,7 @@ def delay(d: Snapshot, name: str, quiet_for: float) -> float | None:
     if not d.over and not names.find(name, d.dropped):
         if not has_turn(d, name):
             return None
-        if d.turn == NEXT and not same(by_waiting(d, name)[0], name):
+        if d.turn == NEXT and not d.settings.asked and not same(by_waiting(d, name)[0], name):
             patience = NEXT_GRACE
     return max(0.0, patience - quiet_for)
 

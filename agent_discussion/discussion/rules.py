@@ -84,7 +84,7 @@ def start(
     started = (d.started or "") + now[len(d.started or "") :]
     whole = writer.header(title, topic, started, everyone)
     whole += settings.lines(Settings(format=LATEST_FORMAT).merged(first_settings), Settings())
-    whole += "\n" + body + writer.turn(everyone[0] if everyone else NEXT)
+    whole += "\n" + body + writer.turn(everyone[0] if everyone and not first_settings.asked else NEXT)
     if not present.decode("utf-8-sig", "replace").strip():
         return whole
     if not whole.encode().startswith(present):
@@ -315,6 +315,8 @@ def _round_as_written(
 
 
 def _hand_over(h: History, speaker: str) -> str:
+    if h.settings.asked and h.owing_intro():  # answers are posted as they come
+        return writer.turn(NEXT)
     coming = [*steps.next_to_post(h, steps.in_force(h)), *h.by_waiting()]
     return writer.turn(next((name for name in coming if not same(name, speaker)), NEXT))
 

@@ -200,6 +200,13 @@ class Discussion(Model):
         return earlier
 
     @property
+    def answered(self) -> bool:
+        """Whether it is a question that everyone has answered, and that nobody has carried on to an argument."""
+        if not self.settings.asked or self.over:
+            return False
+        return len(self.participants) == sum(message.kind == "intro" for message in self.messages) > 0
+
+    @property
     def counted_from(self) -> int:
         """The index of the first message whose stance still counts."""
         return self.fresh_starts[-1] if self.fresh_starts else 0

@@ -44,6 +44,7 @@ class Settings(Model):
     options: tuple[str, ...] = Field(default=(), description="The only words that a Proposal line may have.")
     document: DocumentSource | None = None
     commit: str | None = Field(default=None, description="The git commit that the project stood at.")
+    work: str | None = Field(default=None, description="For a question, a digest of the project as it stood.")
     follows: str | None = Field(default=None, description="The discussion whose result this one was given.")
     context: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
@@ -199,6 +200,7 @@ _KEYS = {
     "asked": _Key("asked", _OFF_UNLESS_ON, since_format=2),
     "options": _Key("options", _LIST, since_format=2),
     "commit": _Key("commit", _TEXT),
+    "work": _Key("work", _TEXT),
     "follows": _Key("follows", _TEXT),
     "budget": _Key("budget", _DOLLARS),
     "spent": _Key("spent", _DOLLARS, per_name=True),

@@ -170,8 +170,7 @@ class Place:
 
 def is_finished(d: Snapshot) -> bool:
     """A question counts as finished once it is answered, until someone carries it on."""
-    is_answered = d.settings.asked and bool(d.last_spoke) and all(fold(name) in d.last_spoke for name in d.participants)
-    return d.over or is_answered
+    return d.over or d.answered
 
 
 def is_running(d: Snapshot) -> bool:

@@ -45,6 +45,9 @@ class SeatGroup:
         try:
             await loop.take_part(file, pause)
         except DiscussionError as failure:
+            if file.discussion.settings.asked:  # the others' answers do not wait for this one
+                self._failure = self._failure or failure
+                return
             drafting = [other.name for other in self._loops if other.is_paying_for_a_draft]
             if drafting and not self._failure:
                 self._shared.notice(
@@ -94,6 +97,8 @@ class SeatLoop:
             while True:
                 d = self._file.discussion
                 delay = order.delay(d, self.name, self._file.store.quiet_for())
+                if d.settings.asked and not order.owes_intro(d, self.name):
+                    return True
                 is_leaving = d.over or names.find(self.name, d.dropped)
                 if (is_leaving and delay == 0) or (self.must_stop and not (delay == 0 and self._is_ready(d))):
                     return True

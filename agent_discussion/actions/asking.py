@@ -1,0 +1,99 @@
+"""`ask`: each seat answers one question once, blind and side by side. The answers are the Intros of a discussion."""
+
+import asyncio
+import math
+import threading
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError, SeatError
+from ..format.model import Discussion
+from ..options import Options
+from ..project.briefing import digest
+from ..runner import files, host, seats, start
+from ..runner.live_file import blocking
+from ..runner.run import begin
+from ..runner.seats import Agents
+from ..runner.start import Asked
+from ..storage import Store
+from . import background
+from .background import BackgroundSeats
+from .discussion_file import StillWaiting
+
+_UNCOLLECTED = "uncollected"
+"""The label of a digest of what was asked, which is beside the file until the asker has had the answers."""
+_LOOK_EVERY = 0.2
+
+
+async def aask(
+    question: str,
+    agents: Agents = (),
+    *,
+    file: str | Path | None = None,
+    remote: str | None = None,
+    timeout: float | None = None,
+    **options: Any,
+) -> Discussion:
+    """Have each of `agents` answer once. The answers are the `messages`, and the other keywords are those of `run`.
+
+    With a `timeout`, the seats run in the background, and this raises `StillWaiting` until their answers are in.
+    """
+    asked = Asked(Options.checked(**options, question=True), seats.parse(agents), question, file, remote).checked()
+    if timeout is not None:
+        store = await asyncio.to_thread(in_the_background, asked)
+        return await asyncio.to_thread(collect, asked, store, timeout)
+    host.require_event_loop()
+    with ExitStack() as held:
+        run = await begin(asked, held)
+        return (await run.take_part()).plain
+
+
+ask = blocking(aask)
+
+
+def in_the_background(asked: Asked) -> Store:
+    """Start the seats, unless the same command has. Then its answers are wanted, whatever has changed since."""
+    if any(seat.speak for seat in asked.seats):
+        raise InputError("A function cannot run in the background. Leave out the timeout.")
+    # With --afresh too, the same command must find the question that it has asked.
+    same_question = replace(asked, options=asked.options.replaced(afresh=False))
+    with start.open_file(same_question, lambda _: None) as store:
+        is_started = store.sidecar.load(_UNCOLLECTED) == _identity(asked) and store.path.exists()
+    place = files.Place(remote=asked.remote, notice=asked.options.notice)
+    if is_started:
+        return place.named(store.name)
+    host.require_lasting_processes()
+    store = place.named(background.start(asked, asked.options.notice))
+    store.sidecar.save(_UNCOLLECTED, _identity(asked))
+    return store
+
+
+def collect(asked: Asked, store: Store, timeout: float) -> Discussion:
+    """Wait for the answers. Raises `SeatError` once the seats have stopped without all of them."""
+    if math.isnan(timeout):
+        raise InputError("--timeout takes a number of seconds, or inf.")
+    in_background, deadline, stirred = BackgroundSeats(store, ""), time.monotonic() + timeout, threading.Event()
+    with store, store.watch(stirred.set):
+        while True:
+            in_background.give_sign_of_life()
+            reasons = in_background.why_stopped(store.read())
+            d = store.read()
+            for notice in in_background.take_notices():
+                asked.options.notice(notice)
+            if files.is_finished(d) or reasons:
+                store.sidecar.discard(_UNCOLLECTED)
+                if not files.is_finished(d):
+                    raise SeatError("\n".join(dict.fromkeys(reasons.values())))
+                return d.plain
+            if time.monotonic() >= deadline:
+                raise StillWaiting("The answers are not in yet. To go on waiting, run the same command again.")
+            stirred.wait(_LOOK_EVERY)
+            stirred.clear()
+
+
+def _identity(asked: Asked) -> bytes:
+    words = [asked.topic, *(seat.as_flag for seat in asked.seats), *asked.options.as_flags(), asked.options.piped]
+    return digest(ascii(words)).encode()
