@@ -62,7 +62,8 @@ def test_the_commands_and_links_in_a_page_exist(page):
     for line in re.findall(r"(?:^|`)agent-discussion ([^`\n]*)", text, re.MULTILINE):
         words = shlex.split(line.split(" | ")[0].removesuffix("\\"), comments=True) or ["--help"]
         command = program if words[0][0] in "-[" else program.commands[words[0]]
-        flags = {"--help", *(flag for option in command.params for flag in (*option.opts, *option.secondary_opts))}
+        flags = {flag for option in command.params for flag in (*option.opts, *option.secondary_opts)}
+        flags |= {"--help", "--help-all"}
         assert {word for word in words if word.startswith("--")} <= flags, line
     for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
         assert (page.parent / target).exists(), target

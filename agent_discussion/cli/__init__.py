@@ -2,7 +2,8 @@
 
 `run` is the program with no command, and `attend` gives it a view and ends it at a signal. `take_part` has an open
 agent's commands, `steer` a person's, `report` those that only read, and `setup` those that get a machine ready.
-`flags` and `common` declare what several commands share, and `streams` looks after standard input and output.
+`flags` and `common` declare what several commands share, `help` lays --help out, and `streams` looks after standard
+input and output.
 """
 
 import errno
@@ -20,65 +21,66 @@ from typer.core import TyperCommand, TyperGroup
 from ..errors import DiscussionError
 from .streams import Output, tell
 
-_COMMANDS = {
+_COMMANDS = {  # in the order of --help, with the everyday ones first
     "review": "review.review",
+    "apply": "apply.apply",
+    "status": "report.status",
+    "export": "report.export",
+    "list": "report.list_folder",
+    "watch": "report.watch",
     "follow-up": "run.follow_up",
+    "note": "steer.note",
+    "reopen": "steer.reopen",
+    "drop": "steer.drop",
+    "stop": "steer.stop",
+    "roundtable": "roundtable.roundtable",
     "join": "join.join",
     "wait": "take_part.wait",
     "say": "take_part.say",
-    "note": "steer.note",
-    "drop": "steer.drop",
-    "stop": "steer.stop",
-    "reopen": "steer.reopen",
-    "roundtable": "roundtable.roundtable",
-    "reconcile": "reconcile.reconcile",
     "doctor": "setup.doctor",
     "install-skills": "setup.install_skills",
-    "status": "report.status",
-    "list": "report.list_folder",
-    "watch": "report.watch",
-    "export": "report.export",
-    "apply": "apply.apply",
+    "reconcile": "reconcile.reconcile",
 }
+_HELP = ("--help", "--help-all")
 OVER = 1
 INTERRUPTED = 130
 CLOSED_PIPE = 141
 
 
-class _Command(TyperCommand):
-    """typer's help would put `<bool>` after each switch, as if it took a value."""
+class _OwnHelp:
+    """Prints `help.page` in place of typer's."""
 
-    def get_params(self, ctx: Any) -> list[Any]:
-        return _with_bare_switches(super().get_params(ctx))
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        from .help import page
 
-
-class _Program(TyperGroup):
-    """The same, for the run."""
-
-    def get_params(self, ctx: Any) -> list[Any]:
-        return _with_bare_switches(super().get_params(ctx))
+        formatter.write(page(self, ctx))
 
 
-def _with_bare_switches(parameters: list[Any]) -> list[Any]:
-    for parameter in parameters:
-        if getattr(parameter, "is_flag", False):
-            parameter.metavar = ""
-    return parameters
+class _Command(_OwnHelp, TyperCommand):
+    """One of `_COMMANDS`."""
+
+
+class _Program(_OwnHelp, TyperGroup):
+    """The run, which holds the commands."""
 
 
 def build(words: Sequence[str] = ("--help",)) -> typer.Typer:
     """As much of the program as this command line needs."""
-    if words and words[0] in _COMMANDS:
-        app = typer.Typer(
-            cls=_Program, pretty_exceptions_enable=False, add_completion=False, rich_markup_mode="markdown"
-        )
+    is_command = bool(words) and words[0] in _COMMANDS
+    app = typer.Typer(
+        cls=_Program,
+        add_completion=not is_command,
+        context_settings={"help_option_names": list(_HELP)},
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    if is_command:
         app.callback()(lambda: None)
         app.command(words[0], cls=_Command)(_load(_COMMANDS[words[0]]))
         return app
-    app = typer.Typer(cls=_Program, pretty_exceptions_enable=False, rich_markup_mode="markdown")
     app.callback(invoke_without_command=True)(_load("run.run"))
     # Help, completion and mistakes need to know every command. A plain run needs none.
-    is_plain_run = bool(words) and words[0].startswith("-") and not {"--help", *_COMMANDS}.intersection(words)
+    is_plain_run = bool(words) and words[0].startswith("-") and not {*_HELP, *_COMMANDS}.intersection(words)
     if not is_plain_run:
         for name, place in _COMMANDS.items():
             app.command(name, cls=_Command)(_load(place))

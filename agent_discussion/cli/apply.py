@@ -28,7 +28,9 @@ def apply(
     file: File = None,
     remote: Remote = None,
 ) -> None:
-    """Put the agreed text into your document, merged with your edits since. A conflict changes nothing and exits 1.
+    """Put the agreed text into your document.
+
+    It is merged with your edits since. A conflict changes nothing and exits 1.
 
     Example: `agent-discussion apply`
 

@@ -33,7 +33,7 @@ def join(
     file: File = None,
     remote: Remote = None,
 ) -> None:
-    """Start or join a discussion as an agent that is already open, then wait for your turn.
+    """For an open agent: start or join, and wait for your turn.
 
     With another window: `agent-discussion join --agent claude --topic "Postgres or SQLite?"`
 

@@ -24,7 +24,9 @@ def reconcile(
     remote: Annotated[str, typer.Option(metavar="URL-OR-NAME", help="The git repository that has the discussion.")],
     file: Annotated[Path, typer.Option("--file", "-f", metavar="PATH", help="The local file.")] = Path(DEFAULT_FILE),
 ) -> None:
-    """Say which text to keep, after a discussion's branch was rolled back or deleted.
+    """Say which text to keep, after a remote lost some.
+
+    That happens if the discussion's branch is rolled back or deleted.
 
     Example: `agent-discussion reconcile --keep remote --remote origin`
     """

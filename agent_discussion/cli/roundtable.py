@@ -33,7 +33,9 @@ def roundtable(
     remote: Remote = None,
     as_json: Json = False,
 ) -> None:
-    """Test a motion with opposed seats, in two rounds at most, and keep the dissent.
+    """Test a motion with opposed seats, and keep the dissent.
+
+    It takes two rounds at most.
 
     Example: `agent-discussion roundtable "We should move the queue to Postgres" --context 'docs/*.md'`
     """

@@ -35,10 +35,8 @@ def run(
 
     With no command, it starts a discussion, joins one or resumes one:
 
-    \b
-    agent-discussion --topic "Should we split the billing module?"
-    agent-discussion --document plan.md --topic "Make this plan safe"
-    agent-discussion --agent claude --file discussion.md  (in two terminals)
+      agent-discussion --topic "Should we split the billing module?"
+      agent-discussion --document plan.md --topic "Make this plan safe"
     """
     if invocation.invoked_subcommand:
         raise InputError(f"Options go after the command: agent-discussion {invocation.invoked_subcommand} --help")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..views.plain import write
+from ..views.plain import explain
 
 if TYPE_CHECKING:
     from ..drivers.base import Probe
@@ -14,15 +14,18 @@ _LOGINS = {True: "logged in", False: "not logged in", None: None}
 
 
 def doctor() -> None:
-    """List each driver with its version, its login and any fix, and the saved set-ups in force. Calls no model."""
+    """Check which agents can be seated, and say how to fix that.
+
+    It lists each driver with its version and its login, and the saved set-ups in force. It calls no model.
+    """
     from .. import drivers, sandbox
     from ..runner.choosing import probe_all
 
     for name, probe in probe_all(drivers.ranked(), Path.cwd()).items():
-        write(f"{name:<12} {_described(probe)}")
+        _row(name, _described(probe))
         if probe.fix:
-            write(f"{'':<12} Fix: {probe.fix}")
-    write(f"{'--run':<12} {sandbox.obstacle() or 'works: commands run in a bubblewrap sandbox'}")
+            _row("", f"Fix: {probe.fix}")
+    _row("--run", sandbox.obstacle() or "works: commands run in a bubblewrap sandbox")
     _show_saved_setups()
 
 
@@ -30,11 +33,18 @@ def install_skills(
     user: Annotated[bool, typer.Option("--user", help="For all your projects, and not just this one.")] = False,
     host: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Default: each that is installed.")] = None,
 ) -> None:
-    """Put the skills where Claude Code, Codex, Gemini and the others look for them."""
+    """Teach your coding agents to use this program.
+
+    It puts the skills where Claude Code, Codex, Gemini and the others look for them.
+    """
     from ..actions import skills
 
     for line in skills.install(host or [], user=user):
-        write(line)
+        explain(line)
+
+
+def _row(name: str, words: str) -> None:
+    explain(f"{name:<12} {words}", hanging=13 if name else 0)
 
 
 def _described(probe: "Probe") -> str:
@@ -51,19 +61,19 @@ def _show_saved_setups() -> None:
 
     saved = SavedSetups.of(Path.cwd())
     if not saved.files:
-        write(f"\nNo set-up is saved. It would be in {saved.root / FILE_NAME} or {users_file()}.")
+        explain(f"\nNo set-up is saved. It would be in {saved.root / FILE_NAME} or {users_file()}.")
         return
-    write("\nSaved set-ups:")
+    explain("\nSaved set-ups:")
     for file in saved.files:
-        write(f"  {'your own' if file.is_users_own else 'the project'}: {file.path}")
+        explain(f"  {'your own' if file.is_users_own else 'the project'}: {file.path}")
     for name, panel in panels.in_force(saved).items():
         whose = "your own" if panel.file.is_users_own else "the project's"
         unconfirmed = ", not confirmed yet" if panel.agents and not panel.is_confirmed() else ""
-        write(f"  panel {name} ({whose}{unconfirmed}): {panel.described()}")
+        explain(f"  panel {name} ({whose}{unconfirmed}): {panel.described()}")
     for name, endpoint in users_endpoints().items():
         key = f"the key in {endpoint.key_variable}" if endpoint.key_variable else "no key"
-        write(f"  endpoint {name}: {endpoint.url}, with {key}")
+        explain(f"  endpoint {name}: {endpoint.url}, with {key}")
     if saved.exclude:
-        write(f"  exclude: {', '.join(saved.exclude)}")
+        explain(f"  exclude: {', '.join(saved.exclude)}")
     if saved.folder:
-        write(f"  folder: {saved.folder}")
+        explain(f"  folder: {saved.folder}")

@@ -8,7 +8,7 @@ from ..actions.discussion_file import DiscussionFile
 from ..discussion import result
 from ..runner.advice import command, ways_after_reopening
 from ..views import summary
-from ..views.plain import write
+from ..views.plain import explain
 from .common import File, Remote
 from .streams import notice_unread_input, tell
 
@@ -19,7 +19,7 @@ def note(
     file: File = None,
     remote: Remote = None,
 ) -> None:
-    """Add a binding Note, or answer a question, without taking a turn.
+    """Add a binding Note, or answer a question.
 
     Example: `agent-discussion note "We cannot run a second server."`
     """
@@ -27,9 +27,9 @@ def note(
     with DiscussionFile(file, remote=remote, notice=tell) as discussion:
         d = discussion.note(text, to=to)
         if d.over:
-            write(f"Noted. The discussion is over, and stays so until: {command(discussion.store, 'reopen')}")
+            explain(f"Noted. The discussion is over, and stays so until: {command(discussion.store, 'reopen')}")
         else:
-            write(f"Noted. {result.waiting_for(d)}")
+            explain(f"Noted. {result.waiting_for(d)}")
 
 
 def drop(
@@ -37,15 +37,21 @@ def drop(
     file: File = None,
     remote: Remote = None,
 ) -> None:
-    """Remove a participant. Two must remain, and the outcome names the one that was dropped."""
+    """Remove a participant.
+
+    Two must remain, and the outcome names the one that was dropped.
+    """
     with DiscussionFile(file, remote=remote, notice=tell) as discussion:
-        write(f"Dropped {name}. {result.waiting_for(discussion.drop(name))}")
+        explain(f"Dropped {name}. {result.waiting_for(discussion.drop(name))}")
 
 
 def stop(file: File = None, remote: Remote = None) -> None:
-    """Close the discussion without agreement. Its seats end, in the background too."""
+    """Close the discussion without agreement.
+
+    Its seats end, in the background too.
+    """
     with DiscussionFile(file, remote=remote, notice=tell) as discussion:
-        write(summary.outcome(discussion.stop()))
+        explain(summary.outcome(discussion.stop()))
 
 
 def reopen(
@@ -54,12 +60,12 @@ def reopen(
     file: File = None,
     remote: Remote = None,
 ) -> None:
-    """Bring a finished discussion back. This voids its decision.
+    """Bring a finished discussion back, and void its decision.
 
     Example: `agent-discussion reopen "Assume ten times the traffic."`
     """
     with DiscussionFile(file, remote=remote, notice=tell) as discussion:
         d = discussion.reopen(text, rounds=rounds)
-        write(f"Reopened, up to Round {d.limit}. {result.waiting_for(d)}")
+        explain(f"Reopened, up to Round {d.limit}. {result.waiting_for(d)}")
         for way in ways_after_reopening(discussion.store):
-            write(way)
+            explain(way)

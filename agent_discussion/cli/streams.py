@@ -9,7 +9,7 @@ import threading
 from typing import Any
 
 from .. import shell
-from ..views.plain import write
+from ..views.plain import explain
 
 
 class _WatchedFile(io.FileIO):
@@ -61,7 +61,7 @@ def is_background_job() -> bool:
 
 def tell(text: str) -> None:
     """A notice, on standard error, where it cannot spoil what a program reads."""
-    write(text, sys.stderr)
+    explain(text, sys.stderr)
 
 
 def notice_unread_input(advice: str) -> None:

@@ -51,9 +51,9 @@ class Deadline:
 
 
 def wait(agent: Name, timeout: Timeout = None, file: File = None, remote: Remote = None) -> None:
-    """Block until your turn (exit 0) or the end (exit 1), and print what is new.
+    """For an open agent: wait for your turn, and print the news.
 
-    A review that ends in PASS exits 0.
+    It exits 0 at your turn and 1 at the end. A review that ends in PASS exits 0.
     """
     deadline = Deadline(timeout)
     with DiscussionFile(file, remote=remote, notice=tell) as discussion:
@@ -78,7 +78,9 @@ def say(
     file: File = None,
     remote: Remote = None,
 ) -> None:
-    """Post your turn. The label, number and marker are worked out for you.
+    """For an open agent: post your turn.
+
+    The label, number and marker are worked out for you.
 
     Example: `agent-discussion say --agent claude --from reply.md --accept 2 --wait`
 

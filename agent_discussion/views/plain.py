@@ -17,6 +17,7 @@ from ..format.names import USER, find, fold
 from ..storage import Store
 from . import summary
 from .base import View
+from .wrapping import wrapped
 
 PROGRESS_EVERY = 10.0
 """Seconds between two lines about the same part of a preparation."""
@@ -29,6 +30,17 @@ _END_OF_COLOUR = "\x1b[0m"
 def write(text: str, stream: TextIO | None = None) -> None:
     """Print a line, in which nothing can steer a terminal."""
     _print(f"{visible(text)}\n", stream)
+
+
+def explain(text: str, stream: TextIO | None = None, hanging: int = 0) -> None:
+    """Print our own words, which a terminal gets wrapped. JSON and others' texts stay as they are, with `write`."""
+    columns = columns_of(stream or sys.stdout)
+    write("\n".join(wrapped(visible(text), columns, hanging)) if columns else text, stream)
+
+
+def columns_of(stream: TextIO) -> int | None:
+    """None for a pipe, and for a terminal that has no size."""
+    return (os.get_terminal_size(stream.fileno()).columns or None) if shell.is_terminal(stream) else None
 
 
 def _print(raw: str, stream: TextIO | None = None) -> None:
@@ -57,16 +69,16 @@ class Plain(View):
             write(f"So far: {summary.spent(self.total)}")
         elif event.kind == "seated":
             self._seats.append(event.name)
-            write(f"Seated {event.name} ({event.text}).")
+            explain(f"Seated {event.name} ({event.text}).")
         elif event.kind == "drafting":
             write(f"{event.name} is writing: {event.text}")
         elif event.kind == "reading":
             write(f"{event.name} reads {event.text}")
         elif event.kind == "question":
-            write(f"{event.name} asks you: {event.text}")
+            explain(f"{event.name} asks you: {event.text}")
             _ring()
         elif event.kind == "notice" or (event.kind == "progress" and self._is_news(event.text)):
-            write(event.text)
+            explain(event.text)
 
     async def wait_for_answers(self, patience: float) -> None:
         self._announce_pause(patience, "Give it with `agent-discussion note`.")
@@ -77,9 +89,9 @@ class Plain(View):
         _ring()
 
     def _announce_pause(self, patience: float, how_to_answer: str) -> None:
-        write(f"The seats wait {patience:g} seconds for an answer. {how_to_answer}")
+        explain(f"The seats wait {patience:g} seconds for an answer. {how_to_answer}")
         for question in self._latest.open_questions if self._latest else ():
-            write(f"  {question.speaker}: {question.text}")
+            explain(f"  {question.speaker}: {question.text}")
 
     def _follow(self, d: Discussion) -> None:
         arrived, self._arrived, self._latest = self._arrived, [], d

@@ -13,6 +13,7 @@ from ...format.escape import one_line, visible
 from ...format.model import Discussion, Message
 from ...format.names import USER, fold
 from .. import changes, markup, summary, timeline
+from ..wrapping import wrapped
 from .prose import THEME, Prose
 
 WIDEST = 100
@@ -81,6 +82,9 @@ class Painter:
                 line[-1] = Segment(line[-1].text.rstrip(), line[-1].style)
             if line or segments:
                 segments += [*(later_margin if segments else first_margin), *line, Segment.line()]
+        return self._printed(segments)
+
+    def _printed(self, segments: Iterable[Segment]) -> list[str]:
         with self._console.capture() as captured:
             self._console.print(Segments(segments), crop=False)
         return captured.get().split("\n")[:-1]
@@ -101,7 +105,8 @@ class Painter:
         return ["", *self.lines(plain(d.topic, "bold")), *background, ""]
 
     def notice(self, text: str, style: str = "dim") -> list[str]:
-        return self.lines(Text(visible(text), style), Text("  "), Text("· ", style))
+        first, *rest = wrapped(visible(text), self.width - 2)
+        return self._printed(Text("\n  ".join([f"· {first}", *rest]) + "\n", style).render(self._console))
 
     def message(self, message: Message, d: Discussion) -> list[str]:
         name = message.speaker
