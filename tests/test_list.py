@@ -1,15 +1,18 @@
 import json
-import os
+import re
+
+from agent_discussion import read
 
 from . import records
-from .records import introduced
+from .records import introduced, post
 
 
 def test_a_folder_is_listed_latest_first_without_its_other_files(shell):
     records.agreed(shell.folder / "old.md")
-    os.utime(shell.folder / "old.md", (0, 0))
     records.roundtable(shell.folder / "table.md")
     introduced(shell.folder / "队列.md", "甲", "乙")
+    old = shell.folder / "old.md"  # written last, as a clone may do it
+    old.write_text(old.read_text("utf-8").replace(read(old).started, "2020-02-03 10:00"), "utf-8")
     (shell.folder / "README.md").write_text("# Hello\n")
     (shell.folder / "empty.md").touch()
     (shell.folder / "folder.md").mkdir()
@@ -24,7 +27,7 @@ def test_a_folder_is_listed_latest_first_without_its_other_files(shell):
         ["old.md", "agreed", "3/12", "-"],
     ]
     assert rows[0].index("active") + len("队列") == rows[1].index("verdict")
-    assert "days ago" in rows[2]
+    assert rows[2].split()[4] == "2020-02-03"
     assert [entry["kind"] for entry in json.loads(shell("list", "--json"))] == [
         "discussion",
         "roundtable",
@@ -43,6 +46,17 @@ def test_the_list_says_that_someone_was_dropped(shell):
     introduced(shell.file, "ada", "bo", "cy").drop("cy")
     assert shell("list").endswith("\n  Dropped: cy\n")
     assert json.loads(shell("list", "--json"))[0]["dropped"] == ["cy"]
+
+
+def test_a_review_is_listed_with_its_verdict_and_an_answered_question_as_answered(shell):
+    introduced(shell.folder / "asked.md", asked=True)
+    review = introduced(shell.folder / "review.md", review=1)
+    post(review, "a", "Read.\n\nProposal: All is well.", "### 1. Must: Charged twice\n`a.py:2`")
+    post(review, "b", "Accepts: Round 1")
+    output = shell("list")
+    assert re.search(r"^asked.md +answered +0/12 +- ", output, re.MULTILINE)
+    assert re.search(r"^review.md +BLOCKED .*\n  Pass 1: Finding 1 \(Must\) is open", output, re.MULTILINE)
+    assert all(entry["modified"] and entry["finished"] for entry in json.loads(shell("list", "--json")))
 
 
 def test_an_empty_or_missing_folder_is_explained(shell):

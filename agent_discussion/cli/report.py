@@ -1,6 +1,5 @@
 """Commands that read a discussion, and take no turn in it."""
 
-import shutil
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +12,7 @@ from ..errors import InputError
 from ..storage import Store
 from ..views import exports, summary
 from ..views.exports import Format
-from ..views.plain import write
+from ..views.plain import columns_of, explain, write
 from .apply import NamedDocument, Round
 from .common import ANY_KIND, File, Json, Remote, store_for
 from .streams import tell
@@ -30,7 +29,10 @@ def status(
     """
     with DiscussionFile(_store(file, remote)) as discussion:
         d = discussion.read()
-    write(summary.as_json(summary.status_as_data(d)) if as_json else summary.report(d))
+    if as_json:
+        write(summary.as_json(summary.status_as_data(d)))
+    else:
+        explain(summary.report(d))
 
 
 def watch(
@@ -38,7 +40,9 @@ def watch(
     file: File = None,
     remote: Remote = None,
 ) -> None:
-    """Follow a discussion or a roundtable until it ends. In a terminal, type a line to add a Note.
+    """Follow a discussion or a roundtable until it ends.
+
+    In a terminal, type a line to add a Note.
 
     Example: `agent-discussion watch --file docs/queue.md`
     """
@@ -70,9 +74,11 @@ def export(
     file: File = None,
     remote: Remote = None,
 ) -> None:
-    """Write the result. Calls no model. With no agreement, text and diff print nothing and exit 1.
+    """Write the result as a record, a page, a text or a patch.
 
-    Example: `agent-discussion export --format diff | git apply`
+    It calls no model. With no agreement, text and diff print nothing and exit 1.
+
+    Example: `agent-discussion export --format brief`
 
     Example: `agent-discussion export --output docs/decisions/0007-queue.md`
     """
@@ -114,7 +120,7 @@ def list_folder(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON array.")] = False,
 ) -> None:
-    """List a folder's discussions and roundtables with their decisions, the latest first.
+    """List the discussions with their results, the latest first.
 
     Example: `agent-discussion list docs/discussions`
     """
@@ -122,12 +128,12 @@ def list_folder(
 
     files = listing.find(folder, left_out=lambda reason: tell(f"Left out: {reason}"))
     if as_json:
-        write(summary.as_json([listed._asdict() for listed in files]))
+        write(summary.as_json([listed.as_data() for listed in files]))
     elif files:
-        write(listing.table(files, shutil.get_terminal_size().columns if shell.is_terminal(sys.stdout) else None))
+        write(listing.table(files, columns_of(sys.stdout)))
     else:
         where = (folder or Path()).resolve()
-        write(f"There is no discussion in {where}. Start one with: agent-discussion --topic QUESTION")
+        explain(f"There is no discussion in {where}. Start one with: agent-discussion --topic QUESTION")
 
 
 def _store(file: str | None, remote: str | None) -> Store:

@@ -1,131 +1,94 @@
 """A folder's discussions as a table."""
 
 import os
-import time
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ..discussion import result
+from ..discussion import result, review_rules
+from ..discussion.snapshot import Snapshot
 from ..errors import InputError
 from ..format.escape import one_line, visible
 from ..format.model import Discussion
 from ..roundtable import status_of
-from ..runner.files import discussion_in, record_folders
-from . import summary
+from ..runner.files import discussion_in, is_finished, markdown_files, record_folders
+from .wrapping import cut, width
 
-_HEADINGS = ("FILE", "STATE", "ROUND", "TURN", "LAST ACTIVITY", "TOPIC")
+_HEADINGS = ("FILE", "STATE", "ROUND", "TURN", "DATE", "TOPIC")
 _SHORTEST_TOPIC = 20
 _GAP = "  "
 
 
 class ListedFile(NamedTuple):
-    """What `list` says of one file. These are the keys of `list --json`."""
+    """A discussion or a roundtable, under the name that leads to it from here."""
 
-    file: str
-    kind: str
-    topic: str
-    state: str
-    turn: str | None
+    name: str
     modified: float
-    summary: str | None
-    dropped: tuple[str, ...]
-    round: int | None = None
-    limit: int | None = None
-    unconfirmed: tuple[str, ...] = ()
-    marked: str | None = None
-    stage: str | None = None
-    outcome: str | None = None
+    d: Snapshot
 
-    @classmethod
-    def of(cls, path: Path, name: str, d: Discussion) -> "ListedFile":
-        status = status_of(d)
-        listed = cls(name, d.kind, d.topic, status.state, d.turn, path.stat().st_mtime, status.summary, d.dropped)
-        listed = listed._replace(marked=result.unusual_status(d))
-        if isinstance(status, Discussion):
-            return listed._replace(round=d.round, limit=d.limit, unconfirmed=d.unconfirmed)
-        return listed._replace(stage=status.stage, outcome=status.outcome)
+    @property
+    def state(self) -> str:
+        if self.d.settings.review and self.d.over:
+            return review_rules.verdict(self.d).word
+        return "answered" if is_finished(self.d) and not self.d.over else status_of(self.d).state
+
+    def as_data(self) -> dict[str, Any]:
+        """As `list --json` gives it. A key that is only for the other kind of file is null."""
+        d, status = self.d, status_of(self.d)
+        data = {key: getattr(status, key, None) for key in ("state", "summary", "round", "limit", "stage", "outcome")}
+        data |= {key: getattr(d, key) for key in ("kind", "topic", "turn", "dropped", "unconfirmed", "started")}
+        data |= {"marked": result.unusual_status(d), "finished": is_finished(d), "verdict": result.verdict(d)}
+        return {"file": self.name, "modified": self.modified, **data}
 
 
 def find(folder: Path | None, left_out: Callable[[str], None]) -> list[ListedFile]:
-    """The latest first. `left_out` is told of each file that may be a discussion and cannot be read."""
+    """The latest first, by the date in the file. `left_out` is told of each that may be one and cannot be read."""
+    if folder and not (folder.is_dir() and os.access(folder, os.R_OK)):
+        raise InputError(f"{folder} cannot be listed. Name a folder that you can read.")
     files = []
-    for place in [folder] if folder else record_folders():
-        for path in _markdown_files(place, must_exist=folder is not None):
-            try:
-                d = discussion_in(path)
-                if d:
-                    files.append(ListedFile.of(path, path.name if folder else os.path.relpath(path), d))
-            except (InputError, OSError) as error:
-                left_out(str(error))
-    return sorted(files, key=lambda file: -file.modified)
+    for path in markdown_files([folder] if folder else record_folders()):
+        try:
+            if d := discussion_in(path):
+                files.append(ListedFile(path.name if folder else os.path.relpath(path), path.stat().st_mtime, d))
+        except (InputError, OSError) as error:
+            left_out(str(error))
+    return sorted(files, key=lambda file: (file.d.started or "", file.modified, file.name), reverse=True)
 
 
-def _markdown_files(folder: Path, *, must_exist: bool) -> list[Path]:
-    if not must_exist and not folder.exists():
-        return []
-    try:
-        return sorted(path for path in folder.iterdir() if path.suffix.lower() in (".md", ".markdown"))
-    except OSError as error:
-        raise InputError(f"{folder} cannot be listed: {error.strerror}. Name a folder.") from None
-
-
-def table(files: Sequence[ListedFile], width: int | None) -> str:
-    """A row for each file, with its decision below it. Topics and decisions are cut to fit `width`, if there is one."""
+def table(files: Sequence[ListedFile], columns: int | None) -> str:
+    """A row for each file, with its result below it. Given `columns`, a topic that has no room goes below it too."""
     rows = [_HEADINGS, *map(_row, files)]
-    widths = [max(_width(row[column]) for row in rows) for column in range(len(_HEADINGS) - 1)]
-    topic_width = width and max(_SHORTEST_TOPIC, width - sum(widths) - len(_GAP) * len(widths))
-
-    def aligned(row: tuple[str, ...]) -> str:
-        *cells, topic = row
-        padded = [cell + " " * (wide - _width(cell)) for cell, wide in zip(cells, widths, strict=True)]
-        return _GAP.join([*padded, _cut(topic, topic_width)])
-
-    lines = [aligned(_HEADINGS)]
-    for file, row in zip(files, rows[1:], strict=True):
-        lines.append(aligned(row))
-        lines += [_cut(_GAP + visible(one_line(remark)), width) for remark in _remarks(file)]
-    return "\n".join(lines)
+    widths = [max(width(row[place]) for row in rows) for place in range(len(_HEADINGS) - 1)]
+    has_room = not columns or columns - sum(widths) - len(_GAP) * len(widths) >= _SHORTEST_TOPIC
+    lines = []
+    for file, (*cells, topic) in zip([None, *files], rows, strict=True):
+        padded = [cell + " " * (wide - width(cell)) for cell, wide in zip(cells, widths, strict=True)]
+        lines.append(_GAP.join([*padded, topic if has_room else ""]).rstrip())
+        if file:
+            below = [*([] if has_room else [topic]), *_remarks(file.d)]
+            lines += [_GAP + visible(one_line(remark)) for remark in below]
+    return "\n".join(cut(line, columns) if columns else line for line in lines)
 
 
 def _row(file: ListedFile) -> tuple[str, ...]:
-    age = f"{summary.elapsed(time.time() - file.modified)} ago"
-    cells = (file.file, file.state, _progress(file), file.turn or "-", age, file.topic)
+    d, status = file.d, status_of(file.d)
+    progress = f"{d.round}/{d.limit}" if isinstance(status, Discussion) else "-" if d.over else status.stage
+    turn = None if is_finished(d) else d.turn
+    cells = (file.name, file.state, progress, turn or "-", (d.started or "-")[: len("YYYY-MM-DD")], d.topic)
     return tuple(visible(one_line(cell)) for cell in cells)
 
 
-def _progress(file: ListedFile) -> str:
-    if file.stage is None:
-        return f"{file.round}/{file.limit}"
-    return "-" if file.stage == "over" else file.stage
-
-
-def _remarks(file: ListedFile) -> Iterator[str]:
-    if file.summary and file.state == "agreed":
-        yield f"Decision: {file.summary}"
-    elif file.summary and file.state == "verdict":
-        yield f"Verdict ({file.outcome}): {file.summary}" if file.outcome else f"Verdict: {file.summary}"
-    if file.unconfirmed:
-        yield f"Not confirmed by: {', '.join(file.unconfirmed)}"
-    if file.dropped:
-        yield f"Dropped: {', '.join(file.dropped)}"
-    if file.marked:
-        yield f"The file is marked: {file.marked}"
-
-
-def _width(text: str) -> int:
-    """In a terminal's cells. rich could tell us, but takes longer to import than a short list takes to print."""
-    if text.isascii():
-        return len(text)
-    spacing = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)
-
-
-def _cut(text: str, width: int | None) -> str:
-    if not width or _width(text) <= width:
-        return text
-    text = text[: width - 1]
-    while _width(text) >= width:
-        text = text[:-1]
-    return text + "…"
+def _remarks(d: Discussion) -> Iterator[str]:
+    status = status_of(d)
+    if d.settings.review and d.over:
+        yield f"Pass {d.settings.review}: {review_rules.verdict(d).reason}"
+    elif status.summary and status.state == "agreed":
+        yield f"Decision: {status.summary}"
+    elif status.summary and status.state == "verdict" and not isinstance(status, Discussion):
+        yield f"Verdict ({status.outcome}): {status.summary}" if status.outcome else f"Verdict: {status.summary}"
+    if d.unconfirmed:
+        yield f"Not confirmed by: {', '.join(d.unconfirmed)}"
+    if d.dropped:
+        yield f"Dropped: {', '.join(d.dropped)}"
+    if marked := result.unusual_status(d):
+        yield f"The file is marked: {marked}"
