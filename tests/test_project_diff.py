@@ -166,6 +166,16 @@ def test_a_diff_needs_a_repository_and_no_commit(tmp_path):
     assert diff_of(tmp_path, first.base.ref).patches == first.patches
 
 
+def test_a_partial_clone_is_told_how_to_fetch_the_old_files(origin):
+    git(origin, "config", "uploadpack.allowFilter", "true")
+    commit(put(work_on(origin), {"first.py": "changed\n"}))
+    mine = clone(origin, "mine", "--filter=blob:none")
+    with pytest.raises(InputError, match="partial clone") as raised:
+        diff_of(mine, "origin/main")
+    git(mine, *str(raised.value).split("`")[1].split()[1:])
+    assert names(mine, "origin/main") == ["first.py", "mine.py"]
+
+
 # What is shown, and what is left out
 
 

@@ -15,6 +15,7 @@ from ..project.document import bytes_of, document_from, revised
 from ..project.gate import Gate
 from ..project.patterns import is_on_other_host
 from ..project.repository import GitFailed, project_root, repository_of
+from ..runner.files import PRIVATE_FOLDER
 from ..storage import Store, explained
 from ..storage.whole_file import replace_whole
 
@@ -151,7 +152,7 @@ def _holds(path: Path, document: Document) -> bool:
 
 def _is_in_project(path: Path, file: Path) -> bool:
     """In that of the discussion's file or the one that we are in, and open to seats. A home folder is no project."""
-    beside = file.parent.parent if file.parent.name == ".discussions" else file.parent
+    beside = file.parent.parent if file.parent.name == PRIVATE_FOLDER else file.parent
     home = Path(os.path.realpath(os.path.expanduser("~")))
     for top in (project_root(beside), project_root(Path.cwd())):
         is_too_wide = home.is_relative_to(top) and path.suffix.lower() != ".md"

@@ -11,6 +11,8 @@ from .repository import GitFailed, git, names_in
 
 LARGEST_FILE = 2 << 20
 LINK, SUBMODULE = "120000", "160000"
+PROMISOR = "promisor remote"
+"""What git's errors call the remote that has what a partial clone lacks."""
 WHOLE_INDEX = {"core.splitIndex": "false", "index.sparse": "false"}
 """For an index of our own, which must leave no part of itself in the user's repository."""
 
@@ -24,7 +26,7 @@ def contents(top: Path, blobs: Sequence[str], largest: int = LARGEST_FILE) -> It
     """One for each blob, in order. It is None for one that is larger than `largest`."""
     sizes = git(top, "cat-file", "--buffer", "--batch-check=%(objectsize)", given=_lines(blobs)).decode().splitlines()
     if not all(size.isdecimal() for size in sizes):
-        raise GitFailed("this partial clone lacks the old files. Run `git diff` with the base, which fetches them.")
+        raise GitFailed(f"some files are only on the {PROMISOR}")
     for batch in _batches(zip(blobs, map(int, sizes), strict=True)):
         small = [blob for blob, size in batch if size <= largest]
         printed, position = git(top, "cat-file", "--buffer", "--batch=", given=_lines(small)), 0

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ..errors import InputError
 from .briefing import MAX_BYTES
 from .changed_files import ABSENT, ChangedFile, changed_files, is_own_record, reasons_to_leave_out
-from .committed import LARGEST_FILE, BaseFiles, contents
+from .committed import LARGEST_FILE, PROMISOR, BaseFiles, contents
 from .comparing import hunks
 from .decoding import NotText, text_of
 from .diff_base import Base, Branches, find_base
@@ -84,6 +84,9 @@ def read_diff(base: Base, gate: Gate, masks: Masks) -> Diff:
             instructions=_instructions(changes, at_base, masks),
         )
     except GitFailed as failure:
+        if PROMISOR in str(failure):
+            fetch = f"git diff --shortstat {base.commit[:12]}"
+            raise InputError(f"This partial clone lacks the old files. Run `{fetch}`, which fetches them.") from None
         raise InputError(f"--diff cannot ask git: {failure}") from None
 
 
