@@ -58,7 +58,7 @@ def test_the_patch_is_against_the_file_as_it_now_is(shell):
 def test_the_document_is_changed_from_a_subfolder_that_does_not_hold_it(shell):
     commit(put(shell.folder, ["src/plan.md"]))
     records.revised_plan(shell.file)
-    said = shell("apply", "--file", "../discussion.md", cwd=shell.folder / "src")
+    said = shell("apply", cwd=shell.folder / "src")
     assert "Put the agreed text into ../plan.md." in said
     assert (shell.folder / "plan.md").read_text() == AGREED_PLAN + "\n"
     assert (shell.folder / "src/plan.md").read_text() == "words of src/plan.md\n"

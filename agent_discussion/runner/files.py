@@ -221,7 +221,9 @@ def folder_for_new(here: Path, *, out_of_sight: bool = False) -> Path:
 
 
 def record_folders(here: Path = Path()) -> list[Path]:
-    return list(dict.fromkeys([here, folder_for_new(here), private_folder(here)]))
+    """The project's top is among them, so that a command in a subfolder finds a discussion that began there."""
+    private = private_folder(here)
+    return list(dict.fromkeys([here, folder_for_new(here), private.parent, private]))
 
 
 def _from(here: Path, folder: Path) -> Path:
