@@ -159,7 +159,7 @@ def test_a_run_that_revised_a_document_ends_with_the_command_that_applies_it(she
         return "Accepts: Round 1" if request.round > 1 else edit(0, "one", "two") + "\nProposal: Two."
 
     run(shell.file, {"a": speak, "b": speak}, topic="Better?", document="plan.md", in_turn=True, cwd=shell.folder)
-    assert "To apply it: agent-discussion export --format diff --file discussion.md | git apply" in shell()
+    assert "To apply it: agent-discussion apply --file discussion.md" in shell()
     assert "\n# Two.\n" in shell("export")
 
 

@@ -3,5 +3,5 @@
 `discussion_file` has a method for each command. `joining` brings an open agent in, `saying` turns what was given to
 `say` into a message, and `text_copies` gives an open agent a text to edit. `background` starts the seats that an open
 agent brings, and tells how they are doing; `background_process` is the process that runs them. `skills` installs the
-skills.
+skills, and `applying` puts the agreed text into the user's document.
 """

@@ -9,6 +9,9 @@ Files reach a seat in two ways. It asks for them through `tools` (with `search` 
 prompt as the `briefing`: `--context` files (`context`, `piped`) and the `diff`. The user's `document` is stored in the
 discussion itself. `citations` checks what a seat says that it has read.
 
+The diff starts at its `diff_base`. `changed_files` says which files it shows, `committed` reads them as they were, and
+`comparing` makes hunks and merges.
+
 The `subject` is all that a discussion is about, as one value that knows how it differs from a file's. `exclusions`
 checks the user's patterns, and `spelling` records them so that they mean the same files from any folder.
 """
