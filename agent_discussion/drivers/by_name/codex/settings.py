@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...base import Probe
-from ...mcp import Json
+from ...mcp import SECONDS_FOR_A_CALL, Json
 from ...process.settings import EVERYTHING, patterns_within, read, section
 
 _FEATURES_OFF = (
@@ -39,8 +39,10 @@ def users_folder() -> Path:
 def overrides(config: Json, skills: list[str], web: bool) -> Json:
     """MCP servers and skills have no common switch, so each is turned off by name."""
     off = {"enabled": False}
+    # Otherwise it goes back to the model after 30 seconds, and again at every poll, while a command still runs.
+    wait_for_our_tools = {"default_exec_yield_time_ms": SECONDS_FOR_A_CALL * 1000}
     return {
-        "features": dict.fromkeys(_FEATURES_OFF, False),
+        "features": dict.fromkeys(_FEATURES_OFF, False) | {"code_mode": wait_for_our_tools},
         "agents": off,
         "notify": [],
         "web_search": "live" if web else "disabled",
