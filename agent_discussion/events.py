@@ -7,6 +7,9 @@ from typing import Any, Literal
 
 from .format.model import Discussion, Message
 
+COMMAND_PROMPT = "$ "
+"""Starts the text of a `reading` event that is a command."""
+
 
 @dataclass(frozen=True)
 class Usage:
@@ -54,7 +57,7 @@ class Event:
     | `drafting` | `name` begins a draft, labelled `text`. Any text that it showed before is dropped. |
     | `text` | The next piece of `name`'s draft. |
     | `drafted` | `name` has finished or given up its draft. |
-    | `reading` | `name` looks at `text`. |
+    | `reading` | `name` looks at `text`, or runs the command that follows `$ ` in it. |
     | `progress` | How far `name`'s preparation has come. Replaces the last. |
     | `usage` | `usage` is `name`'s total so far. |
     | `question` | `name` asks the user `text`, and no Note has come since. Follows its `state` event. |

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from ..events import COMMAND_PROMPT
 from ..project.gate import Gate
-from ..project.tools import COMMAND_PROMPT, KeptBack, Project, Unreadable
+from ..project.tools import KeptBack, Project, Unreadable
 
 SERVER = "discussion"
 SECONDS_FOR_A_CALL = 240

@@ -19,8 +19,6 @@ SECONDS = 20.0
 """After so long, a listing or a search gives what it has found."""
 COMMAND_SECONDS = 120.0
 """After so long, a command is ended."""
-COMMAND_PROMPT = "$ "
-"""Starts the report of a command."""
 KEPT_BACK = " (kept back)"
 """Ends the report of a look that was refused. Reports are plain text, as they may come from another process."""
 _ANSWER_CHARACTERS = 24_000

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from .. import shell
 from ..discussion import result
-from ..events import Event
+from ..events import COMMAND_PROMPT, Event
 from ..format import writer
 from ..format.escape import escape, visible
 from ..format.model import Discussion, Message
@@ -73,7 +73,7 @@ class Plain(View):
         elif event.kind == "drafting":
             write(f"{event.name} is writing: {event.text}")
         elif event.kind == "reading":
-            write(f"{event.name} reads {event.text}")
+            write(f"{event.name} {'runs' if event.text.startswith(COMMAND_PROMPT) else 'reads'} {event.text}")
         elif event.kind == "question":
             explain(f"{event.name} asks you: {event.text}")
             _ring()

@@ -16,7 +16,7 @@ from agent_discussion.sandbox.bounds import MIB, Bounds
 
 from ..conftest import ROOT, until
 from ..makers.seats import say
-from ..makers.standin import Call, calls_then
+from ..makers.standin import Call, Failure, calls_then
 from ..projects import put
 from ..test_chat import server  # noqa: F401 (a fixture)
 from .conftest import sleeping
@@ -60,6 +60,14 @@ def test_a_runaway_ends_in_a_clear_answer_and_the_discussion_goes_on(project, se
     assert read(project / "discussion.md").over
     assert [event.text for event in events if event.kind == "reading"] == [f"$ {command}", "$ cat app.py"]
     assert os.listdir(temporary) == []
+
+
+def test_the_user_sees_each_command_as_text(shell, server):
+    call = Call("run_command", {"command": "echo '\x1b[2J'"})
+    server.script = lambda _: call if len(server.conversations) == 1 else Failure(401, "That will do.")
+    agents = ("--agent", "a=openai:some-model", "--agent", "b=cmd:echo Yes.")
+    printed = shell("--topic", "Which?", "--run", *agents, code=5)
+    assert ("a runs $ echo" in printed, "\x1b" in printed) == (True, False)
 
 
 def test_what_a_command_left_in_the_background_ends_with_it(project, seat_in, long):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from rich.text import Text
 
 from ...discussion import result
-from ...events import Event, Usage
+from ...events import COMMAND_PROMPT, Event, Usage
 from ...format.model import Discussion, Proposal
 from ...format.names import NEXT, find, same
 from ...roundtable import status_of
@@ -68,7 +68,7 @@ class Strip:
             if event.kind == "text":
                 activity.text, activity.detail = (activity.text + event.text)[-DRAFT_TAIL:], ""
             elif event.kind == "reading":
-                activity.detail = f"reading {event.text}"
+                activity.detail = event.text if event.text.startswith(COMMAND_PROMPT) else f"reading {event.text}"
             elif event.kind == "drafted":
                 activity.finished = True
 
