@@ -119,8 +119,8 @@ def test_a_lowered_level_is_named_and_a_fixed_number_is_not_freed():
     lowered = agreed("### 1. Should: charged *twice*.\n### 9. Should: New", **SECOND_PASS)
     assert [review_rules.remark(each, lowered) for each in lowered.findings] == [
         "lowered from Must",
-        "dismissed by the user",
         "",
+        "dismissed by the user",
     ]
     fixed = agreed("### 1. Fixed: Charged twice", **SECOND_PASS)
     assert review_rules.verdict(lowered).passed and review_rules.verdict(fixed).passed

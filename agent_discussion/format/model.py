@@ -185,10 +185,11 @@ class Discussion(Model):
     def findings(self) -> tuple[Finding, ...]:
         if not self.settings.review:
             return ()
-        return tuple(
+        found = [
             finding.model_copy(update={"dismissed": True}) if finding.number in self.settings.dismissed else finding
             for finding in self.earlier_findings.updated_by(self.agreed_text)
-        )
+        ]
+        return tuple(sorted(found, key=lambda finding: finding.dismissed))
 
     @property
     def earlier_findings(self) -> Carried:

@@ -6,6 +6,7 @@ from ..format import names
 from ..format.model import EXTERNAL
 from ..format.names import NEXT
 from ..storage import Store
+from .files import PRIVATE_FOLDER
 
 SILENCE = 120.0
 """Seconds after which those who wait are told who is holding them up."""
@@ -57,7 +58,10 @@ def ways_after_a_review(store: Store, again: list[str]) -> list[str]:
     next_pass = shell.join(["agent-discussion", *again, *linking, *store.arguments[2:]])
     ways = [f"To review again, after a change: {next_pass}"]
     if any(finding.is_open for finding in d.findings):
-        ways.append(f"For the user to close a finding unmended: {command(store, 'review', '--dismiss', 'N')}")
+        # With no --file it means the last pass, also when it is pasted after a later one.
+        where = store.arguments[2:] if store.path.parent.name == PRIVATE_FOLDER else store.arguments
+        dismissing = shell.join(["agent-discussion", "review", "--dismiss", "N", *where])
+        ways.append(f"For the user to close a finding unmended: {dismissing}")
     return ways if d.state == "agreed" else [*ways, way_to_reopen(store)]
 
 

@@ -34,7 +34,7 @@ def open_file(asked: Asked, place: files.Place) -> Store:
 
 def last_pass(asked: Asked, notice: Notice = lambda _: None) -> Record | None:
     """The one that --follows names, or a pass that has followed it since; or else the latest of this branch."""
-    reviews = [record for record in files.on_disk(asked.here) if record.discussion.settings.review]
+    reviews = [record for record in files.on_disk(asked.here) if _is_a_pass(record.discussion)]
     # A Note or a dismissal can make an earlier pass the one that was written last.
     followed = {d.settings.follows for path, d in reviews if d.settings.follows != path.name}
     reviews.sort(key=lambda record: record.path.name in followed)
@@ -58,12 +58,17 @@ def last_pass(asked: Asked, notice: Notice = lambda _: None) -> Record | None:
     return None
 
 
+def _is_a_pass(d: Snapshot) -> bool:
+    """Until its first marker, a header may have been cut short of the findings that it inherits."""
+    return bool(d.settings.review) and not d.is_unstarted
+
+
 def _named_pass(path: Path) -> Record:
     try:
         d = files.discussion_in(path)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    if d is None or not d.settings.review:
+    if d is None or not _is_a_pass(d):
         raise InputError(f"There is no pass of a review in {path}. Name the file of the last one.")
     return Record(path, d)
 
@@ -99,6 +104,8 @@ def _prepare_new(asked: Asked, store: Store, last: Record | None, notice: Notice
     if last and asked.options.afresh:
         notice(f"This starts afresh, without the findings, dismissals and Notes of {last.path}.")
         last = None
+    if last and "carried" in last.discussion.settings.malformed:
+        raise InputError(f"The `carried` setting of {last.path} cannot be read. Mend it, or drop it with --afresh.")
     # On a trunk, the last review was of another change, unless nothing has changed since.
     is_linked = last is not None and bool(asked.options.follows or last.discussion.settings.branch)
     resolved = _resolve(asked, store.read(), last.discussion if last else None)
@@ -113,7 +120,7 @@ def _prepare_new(asked: Asked, store: Store, last: Record | None, notice: Notice
         store = _new_file(asked, files.Place(asked.here, asked.remote, asked.timeout, notice))
     if last and is_linked:
         settings = carrying.after(last.discussion, _diff(access))
-        notice(f"This is pass {settings.review} of the review, because since {last.path.name}: {'; '.join(changes)}.")
+        notice(f"This is pass {settings.review} of the review. Since {last.path.name}: {'; '.join(changes)}.")
         access.subject = replace(
             access.subject, background=access.subject.background or own_background(last.discussion)
         )
@@ -134,6 +141,9 @@ def _resolve(asked: Asked, d: Snapshot, last: Snapshot | None) -> Resolved:
         raise InputError(
             "A review agrees on findings, so it takes no --document or --option. For a plan, use --context."
         )
+    if resolved.panel and not resolved.panel.file.is_users_own:  # a change cannot instruct its own reviewers
+        typed = {"background": options.background, "perspectives": options.perspectives}
+        return resolved._replace(options=resolved.options.replaced(**typed))
     return resolved
 
 
@@ -163,7 +173,7 @@ def _own_exclusions(options: Options, access: Access, file: Path, recorded: Sett
 def _changes(asked: Asked, resolved: Resolved, access: Access, own: Settings, last: Record) -> list[str]:
     """Why the last pass does not answer this."""
     d = last.discussion
-    changes = access.subject.changes_since(d)
+    changes = [change.replace("--diff", "the code") for change in access.subject.changes_since(d)]
     if review_rules.outdated(d) and not changes:
         changes.append("a Note was added")
     if own.hidden != d.settings.hidden and not changes:
