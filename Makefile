@@ -43,6 +43,7 @@ bench: $(UV)
 	$(SYNC) --all-extras --group peers
 	tests/makers/install
 	$(BIN)/python benchmarks/steps.py
+	$(BIN)/python benchmarks/ask.py
 	$(BIN)/python benchmarks/revisions.py
 	$(BIN)/python benchmarks/search.py
 	-$(BIN)/python benchmarks/sandbox.py

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
+    from .actions.asking import aask as aask
+    from .actions.asking import ask as ask
     from .actions.discussion_file import DiscussionFile as DiscussionFile
     from .actions.discussion_file import StillWaiting as StillWaiting
     from .actions.discussion_file import read as read
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 # Each name is loaded on first use, so that a one-shot command never imports asyncio or a driver.
 _MODULES = {
+    "actions.asking": ["aask", "ask"],
     "drivers.base": ["Request"],
     "errors": ["DiscussionError", "InputError", "Refused", "SeatError", "StorageError"],
     "events": ["Event"],

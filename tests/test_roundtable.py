@@ -195,7 +195,7 @@ def test_the_command_exits_by_the_outcome_and_status_understands_it(shell):
     status = json.loads(shell("status", "--json", "--file", "roundtable-we-leave.md"))
     assert (status["state"], status["outcome"]) == ("no-verdict", "none")
     for diff in (["diff --git a/x b/x\n+1"], ["We go", "--diff"], ["We go", "--diff", "main"], ["--document", "x.md"]):
-        assert "agent-discussion --diff" in shell(*common, "human", *diff, code=2)
+        assert "agent-discussion review" in shell(*common, "human", *diff, code=2)
     assert "3 to 5 seats" in shell(*common, "human", "We go", "--seat", "Skeptic", code=2)
     assert "is a roundtable" in shell("note", "Hello.", "--file", "roundtable.md", code=2)
 

@@ -66,7 +66,7 @@ def commit_only(folder, files):
 
 def test_votes_on_old_code_do_not_count_for_new_code(branch):
     with pytest.raises(SeatError):
-        Seats(failing_at(3, merging)).run(names="abc", **VOTE)
+        run(agents={"a": merging, "b": merging, "c": failing_at(3, merging)}, in_turn=True, **VOTE)
     assert read().positions == {"a": "merge", "b": "merge", "c": None}
     commit_only(branch, {"app.py": "workers = 'a bug'\n"})
     seats = Seats(merging)
@@ -87,10 +87,8 @@ def test_votes_on_old_code_do_not_count_for_new_code(branch):
 )
 def test_one_topic_with_other_input_is_a_new_discussion(file, first, second):
     put(file.parent, ["a.md", "b.md"])
-    seats, notices = (
-        Seats(lambda request: "Accepts: Round 0" if request.discussion.document else agreeable(request)),
-        [],
-    )
+    seats = Seats(lambda request: "Accepts: Round 0" if request.discussion.document else agreeable(request))
+    notices = []
     seats.run(topic="Which?", **first)
     for same in (first, {}):
         seats.run(topic="Which?", **same, on_event=lambda event: notices.append(event.text))

@@ -1,6 +1,7 @@
 """`ask`: a quick answer from each seat, with no argument."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -33,6 +34,7 @@ def ask(
     """
     from ..actions import asking
     from ..discussion import result
+    from ..project.masks import Masks
     from ..runner import advice, seats
     from ..runner.start import Asked
     from ..views import summary
@@ -55,4 +57,5 @@ def ask(
     if as_json:
         write(summary.as_json({"event": "outcome", "exit_code": 0, "status": summary.status_as_data(d)}))
     else:
-        write(f"{result.brief(d)}\n\nThe record is {store.name}.\n{advice.way_to_argue(store, asked.seats)}")
+        write(f"{result.brief(d)}\n\nThe record is {store.name}.")
+        write(Masks.of(Path.cwd()).apply(advice.way_to_argue(store, [seat.as_flag for seat in asked.seats])))

@@ -95,7 +95,7 @@ class Attendance:
                 code = 0 if result.succeeded(d) else OVER
                 view.conclude(d)
                 write(f"The record is {view.store.name}.")
-                if d.over and d.kind == "discussion":
+                if (d.over or d.answered) and d.kind == "discussion":
                     write(self._masked("\n".join(self._ways_on())))
             finally:
                 for name, usage in view.usage.items():
@@ -145,7 +145,7 @@ class Attendance:
     def _ways_past(self, failed: str) -> list[str]:
         """A new driver comes with this run's other seats, or it would wait for them for ever."""
         store, claimed = self._view.store, self._run.claimed if self._run else ()
-        if self._asked.kind == "roundtable":
+        if self._asked.kind == "roundtable" or self._asked.options.question:
             return []
         is_on_record = store.path.exists()
 
@@ -164,6 +164,8 @@ class Attendance:
         """The file does not record a seat's command, so a follow-up must be given it again."""
         if self._view.store.read().settings.review:
             return advice.ways_after_a_review(self._view.store, self._words_of_the_next_pass())
+        if self._view.store.read().answered:
+            return [advice.way_to_argue(self._view.store, [seat.as_flag for seat in self._asked.seats])]
         panel = self._for_resuming()["panel"]
         again = ["--panel", panel] if panel else []
         if any(seat.runs_or_downloads for seat in self._asked.seats):

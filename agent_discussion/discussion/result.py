@@ -62,6 +62,7 @@ def laid_out(opening: str, parts: Iterable[Section]) -> str:
 def sections(d: Discussion) -> list[Section]:
     """All of the result that `outcome` leaves out, with what a reader needs most first."""
     found = [
+        *answers(d),
         Section("Why", reasons(d)),
         Section("What each backer said", [] if d.why or d.settings.review else backers_words(d)),
         Section("Unresolved points", unresolved(d)),
@@ -76,6 +77,12 @@ def sections(d: Discussion) -> list[Section]:
         *(section for section in loose_ends(d) if section.heading != _OPEN_QUESTIONS),
     ]
     return [section for section in found if section.items or section.text is not None]
+
+
+def answers(d: Discussion) -> list[Section]:
+    """Of a question, as far as they are in."""
+    given = [Item(message.speaker, message.text) for message in d.messages if message.kind == "intro"]
+    return [Section("The answers", given)] if d.settings.asked and given else []
 
 
 def reasons(d: Discussion) -> list[Item]:
@@ -171,7 +178,9 @@ def outcome(d: Discussion) -> str:
 
 def succeeded(d: Discussion) -> bool:
     """Whether a run exits 0."""
-    return review_rules.verdict(d).passed if d.settings.review else d.state in ("agreed", "verdict")
+    if d.settings.review:
+        return review_rules.verdict(d).passed
+    return d.answered or d.state in ("agreed", "verdict")
 
 
 def verdict(d: Discussion) -> str | None:
@@ -314,6 +323,8 @@ def _whole(messages: Iterable[Message]) -> list[Item]:
 
 
 def _headline(d: Discussion) -> str:
+    if d.answered:
+        return f"ANSWERED by {', '.join(d.participants)}, each alone. Nothing was argued or agreed."
     if d.state == "active":
         return f"Round {d.round} of {d.limit}. {waiting_for(d)}"
     return ending_in_words(Ending(state=d.state, summary=d.summary, round=d.round, messages=len(d.messages)))

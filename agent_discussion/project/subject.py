@@ -13,6 +13,7 @@ from ..format.model import MAX_DOCUMENT_BYTES, Discussion, Document
 from ..format.settings import Settings
 from .briefing import Part, digest, shown
 from .document import document_from
+from .gate import Gate
 from .masks import Masks
 
 if TYPE_CHECKING:
@@ -122,6 +123,17 @@ def changed_file(d: Discussion, top: Path) -> str | None:
     except (OSError, InputError):
         is_same = False
     return None if is_same else f"{name} has changed"
+
+
+def work_digest(gate: Gate, masks: Masks) -> str | None:
+    """Of `HEAD` and the uncommitted changes. None where that cannot be told, as outside git."""
+    from .diff import find_base, read_diff
+
+    try:
+        diff = read_diff(find_base(gate.top, "HEAD"), gate, masks)
+    except InputError:
+        return None
+    return digest(json.dumps([diff.head, diff.patches, diff.left_out]))
 
 
 def own_background(d: Discussion) -> str:

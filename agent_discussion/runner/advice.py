@@ -65,6 +65,13 @@ def ways_after_a_review(store: Store, again: list[str]) -> list[str]:
     return ways if d.state == "agreed" else [*ways, way_to_reopen(store)]
 
 
+def way_to_argue(store: Store, agents: list[str]) -> str:
+    """From a question's answers. `agents` are those that the file cannot seat by itself, and one alone needs two."""
+    everyone = agents or list(store.read().participants)
+    seated = everyone * 2 if len(everyone) == 1 else agents
+    return f"To argue it out: {command(store, *(word for agent in seated for word in ('--agent', agent)))}"
+
+
 def way_to_reopen(store: Store) -> str:
     purpose = "void the decision and argue on" if store.read().state == "agreed" else "argue on"
     return f"To {purpose}: {command(store, 'reopen', 'A NOTE')}"

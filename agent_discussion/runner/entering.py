@@ -14,6 +14,7 @@ from ..format.settings import Settings
 from ..format.writer import now
 from ..options import FLAGS, Options
 from ..project.repository import head_commit
+from ..project.subject import work_digest
 from ..storage import Store
 from . import files, follow_up, start
 from .shared import Shared
@@ -92,9 +93,13 @@ class Entering:
     def _asked_for(self) -> Settings:
         options = self._options
         asked: dict[str, Any] = {name: getattr(options, name) for name, flag in FLAGS.items() if flag.is_recorded}
-        asked |= {"perspectives": self._perspectives(), "efforts": self._efforts(), "asked": options.question}
+        asked |= {"perspectives": self._perspectives(), "efforts": self._efforts()}
+        # An open agent, or a run on a question that is answered, carries it on to an argument.
+        is_unanswered = self._before.settings.asked and not self._before.answered
+        asked["asked"] = options.question or (is_unanswered and EXTERNAL not in self._records.values())
         if self._before.is_unstarted:
             asked |= {"commit": head_commit(self._shared.cwd), "follows": self._subject.follows}
+            asked["work"] = work_digest(self._shared.access.gate, self._shared.masks) if options.question else None
         return Settings.model_validate({key: value for key, value in asked.items() if value is not None})
 
     def _perspectives(self) -> dict[str, str]:
@@ -131,9 +136,10 @@ class Entering:
 
 def note_changes_meanwhile(options: Options, store: Store) -> Snapshot:
     """If the subject has changed while the seats worked, a Note says so, in the file and so in every view of it."""
-    changes = start.changes_meanwhile(options, store) if store.read().over and store.read().messages else []
+    d = store.read()
+    changes = start.changes_meanwhile(options, store) if files.is_finished(d) and d.messages else []
     if not changes:
-        return store.read()
+        return d
 
     text = f"{SUBJECT_CHANGED} since the seats began: {'; '.join(changes)}. The result does not speak for that."
-    return store.append(lambda d: rules.note(d, text, now()) if d.over and d.messages[-1].text != text else "")
+    return store.append(lambda d: rules.note(d, text, now()) if d.messages[-1].text != text else "")

@@ -21,7 +21,7 @@ from ..project import piped
 from ..project.access import Access, Recorded
 from ..project.gate import Gate
 from ..project.masks import Masks
-from ..project.subject import checked_topic, own_background
+from ..project.subject import checked_topic, own_background, work_digest
 from ..storage import Store
 from . import files, follow_up, panels, seats
 from .panels import Panel
@@ -119,6 +119,8 @@ def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
     d = store.read()
     if asked.options.review and not (d.is_unstarted or d.settings.review):
         raise InputError(f"{store.name} holds a discussion that is no review. Name another --file, or none.")
+    if asked.options.question and not (d.is_unstarted or d.settings.asked or asked.file is None):
+        raise InputError(f"{store.name} holds a discussion, and no question. Name another --file, or none.")
     _check_file(asked, store)
     if asked.options.review or d.settings.review:
         from . import reviewing
@@ -128,8 +130,10 @@ def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
     recorded = Recorded(d.settings, store.path)
     if resolved.earlier:
         recorded = follow_up.inherited_inputs(resolved.earlier, followed_file(asked))
-    if _is_finished_for(asked, d):
+    is_carried_on = asked.options.question and not (d.is_unstarted or d.settings.asked)
+    if _is_finished_for(asked, d) or is_carried_on:
         obstacle = None if asked.file is not None else obstacle_to_reuse(asked, resolved, files.Record(store.path, d))
+        obstacle = obstacle or _obstacle_to_old_answers(asked, resolved.options, store)
         changes = [obstacle] if obstacle else _changes(resolved.options, d, store.path, recorded)
         if not changes:
             notice(f"{store.name} has the result of {d.started or 'an earlier day'}, and no model was asked.")
@@ -168,7 +172,7 @@ def _starts(asked: Asked, d: Snapshot) -> bool:
 
 def _is_finished_for(asked: Asked, d: Snapshot) -> bool:
     """A run that names an answered question's file carries it on."""
-    return d.over or (files.is_finished(d) and (asked.options.question or asked.file is None))
+    return d.over or (d.answered and (asked.options.question or asked.file is None))
 
 
 def followed_file(asked: Asked) -> Path:
@@ -225,6 +229,21 @@ def obstacle_to_reuse(asked: Asked, resolved: Resolved, finished: files.Record) 
     return "git tracks it, so it may be someone else's" if files.is_tracked(path) else None
 
 
+def _obstacle_to_old_answers(asked: Asked, options: Options, store: Store) -> str | None:
+    """A question is about the whole project, since its seats go and read it."""
+    d = store.read()
+    if not options.question:
+        return None
+    if not d.answered or (asked.seats and len(asked.seats) != len(d.participants)):
+        return "it is not these seats' answers alone"
+    try:
+        access = Access(options, store.path, Recorded(d.settings, store.path), lambda _: None)
+    except InputError as error:
+        return str(error).rstrip(".")
+    work = work_digest(access.gate, access.masks)
+    return None if work and work == d.settings.work else "the project may have changed"
+
+
 def _changes(options: Options, d: Snapshot, file: Path, recorded: Recorded) -> list[str]:
     try:
         return Access(options, file, recorded, lambda _: None).subject.changes_since(d)
@@ -237,7 +256,9 @@ def _refuse_to_start_unasked(asked: Asked, store: Store, changes: list[str]) -> 
     if asked.topic and asked.file is None:
         return
     d = store.read()
-    words = ["roundtable", d.topic] if d.kind == "roundtable" else ["--topic", asked.topic or d.topic]
+    words = ["ask" if asked.options.question else "--topic", d.topic]
+    if d.kind == "roundtable":
+        words = ["roundtable", d.topic]
     raise InputError(
         f"{store.name} is over, and its result does not answer this: {'; '.join(changes)}.\n"
         f"To start anew, with no --file: {shell.join(['agent-discussion', *words, *asked.options.as_flags()])}\n"
