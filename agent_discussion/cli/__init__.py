@@ -23,6 +23,7 @@ from .streams import Output, tell
 
 _COMMANDS = {  # in the order of --help, with the everyday ones first
     "review": "review.review",
+    "ask": "ask.ask",
     "apply": "apply.apply",
     "status": "report.status",
     "export": "report.export",
