@@ -259,7 +259,8 @@ def test_say_refuses_a_proposal_that_is_not_in_form(project):
 def take_part(shell, project, join, code):
     """As an open agent, which runs each command that it is told to. Gives the last output."""
     told = output = shell(*join)
-    diff = f"<diff>\n{git(project, 'diff', '--no-prefix', 'main')}\n</diff>\n"
+    base = re.search(r"`git diff (\w+)`", told)[1]
+    diff = f"<diff>\n{git(project, 'diff', '--no-prefix', base)}\n</diff>\n"
     while "Your turn." in output:
         offered = re.search(r"Proposals: Round (\d+)", output)
         message = f"Accepts: Round {offered[1]}" if offered else reply(diff + told)

@@ -17,12 +17,20 @@ def news(d: Snapshot, name: str) -> str:
     seen, since = sight.seen_by(d, name), _first_unread(d, name)
     if order.owes_intro(d, name):
         background = tagged("background", d.background) if d.background else ""
-        inherited = review_prompts.inherited(d)
-        return joined(f"The question: {d.topic}", background, inherited, quoting.document(d), quoting.transcript(seen))
+        subject = [_where_the_diff_is(d), background, review_prompts.inherited(d), quoting.document(d)]
+        return joined(f"The question: {d.topic}", *subject, quoting.transcript(seen))
     read_before = {message.round or 0 for message in d.messages[:since]}
     own = {proposal.round for proposal in quoting.on_the_table(seen) if fold(proposal.speaker) == fold(name)}
     new_texts = "" if d.over else quoting.texts_on_the_table(seen, read_before | own)
     return joined(quoting.transcript(seen, since, leave_out=name), new_texts)
+
+
+def _where_the_diff_is(d: Snapshot) -> str:
+    """An open agent reads it with its own tools. It may run these words, so they hold only a commit's name."""
+    base = d.settings.diff
+    if not (base and base.isascii() and base.isalnum()):
+        return ""
+    return f"The change is what `git diff {base[:12]}` shows, and the untracked files that git does not ignore."
 
 
 def _first_unread(d: Snapshot, name: str) -> int:
