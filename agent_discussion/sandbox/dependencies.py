@@ -62,8 +62,10 @@ class Dependencies:
         possible = {os.path.join(parent, name) for parent in copied for name in (_NODE, *_ENVIRONMENTS)} - copied
         present = [self._gate.top / name for name in possible if os.path.isdir(f"{self._gate.top}/{name}")]
         for folder in sorted(present, key=lambda folder: (-len(folder.parts), folder)):
-            is_installed = folder.name == _NODE or os.path.isfile(folder / "pyvenv.cfg")
-            if is_installed and folder.resolve() == folder and not self._excluded.match(folder.as_posix()):
+            if folder.resolve() != folder or self._excluded.match(folder.as_posix()):
+                continue
+            # A change can bring a pyvenv.cfg, but git never ignores a file that it tracks.
+            if folder.name == _NODE or listing.is_ignored(folder / "pyvenv.cfg", self._gate.top):
                 yield folder
 
     def _covers(self, folder: Path) -> Iterator[Mount]:

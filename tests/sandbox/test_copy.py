@@ -162,6 +162,13 @@ def test_no_file_or_link_in_the_project_lets_a_folder_in(home, project, seat_in,
     assert seat_in(project).output("grep -Rs canary ~; ls env") == "pyvenv.cfg"
 
 
+def test_a_change_cannot_pass_a_private_folder_off_as_a_virtual_environment(project, seat_in):
+    before = commit(put(project, {".gitignore": "prod.cfg\n", "env/prod.cfg": "canary"}))
+    commit(put(project, {"env/pyvenv.cfg": ""}))
+    seat = seat_in(project, excluded=["pyvenv.cfg"], base=before)
+    assert [seat.output("ls", base=base) for base in (False, True)] == ["", ""]
+
+
 def test_a_toolchain_brings_neither_its_logins_nor_the_home_folder(home, project, seat_in, monkeypatch):
     for prefix in (home, home / ".local"):
         put(prefix, {"bin/node": "canary", "lib/node_modules/a": "canary", "share/notes": "canary"})
