@@ -97,8 +97,8 @@ def growth(folder):
         file.write_text(discussion(950 * size, words=186))
     jobs = {
         "Reading": read,
-        "export --format adr": lambda file: len(export(read(file), Format.ADR, file.name)),
-        "export --format html": lambda file: len(export(read(file), Format.HTML, file.name)),
+        "export --format adr": lambda file: len(export(read(file), Format.ADR, file)),
+        "export --format html": lambda file: len(export(read(file), Format.HTML, file)),
     }
     for name, job in jobs.items():
         times, peaks = {1: [], 10: []}, {}

@@ -106,6 +106,15 @@ def with_openings(file):
     return discussion
 
 
+def reviewed(file, text="### 1. Must: Charged twice\n`billing/jobs.py:2`\nIt fails.", **settings):
+    discussion = introduced(file, "ada", "bo", review=1, **settings)
+    post(discussion, "ada", "I have read it.\n\nProposal: All is well.", text)
+    post(discussion, "bo", "Accepts: Round 1")
+    if not discussion.read().over:
+        post(discussion, "ada", "Accepts: Round 1")
+    return discussion
+
+
 def at_the_table(request):
     if request.kind == "statement":
         return f"The load is too small to matter.\n\nPosition: {'oppose' if request.name == 'Skeptic' else 'support'}"

@@ -1,5 +1,7 @@
 """The decision record, the brief and the text."""
 
+import re
+
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -37,7 +39,6 @@ def test_an_agreement_says_what_was_chosen_by_whom_and_why(shell):
         "Which queue?",
         "Decision Outcome",
         "Rationale",
-        "Consequences",
         "Context and Problem Statement",
         "Decision Drivers",
         "Considered Options",
@@ -53,11 +54,45 @@ def test_the_record_of_a_plan_is_fit_to_commit(shell):
     text = (shell.folder / "docs" / "decisions" / "0001.md").read_text("utf-8")
     assert records.AGREED_PLAN.replace("\n## ", "\n##### ").replace("# Red", "#### Red") in text
     assert text.index("Leases therefore expire") < text.index("## Context")
-    consequences = text.partition("### Consequences")[2].partition("###")[0]
-    assert "A slow task may still run twice." in consequences
+    assert "A slow task may still run twice." in text.partition("### Rationale")[2].partition("###")[0]
     assert "0123456789abcdef0123456789abcdef01234567" in text and "(../../discussion.md)" in text
     for superseded in ("Start with one queue", "for every queue", "All at once is rash", "replied", "Accepts"):
         assert superseded not in text
+
+
+def test_every_export_leads_with_the_why_and_then_quotes_no_backer(file):
+    discussion = records.on_a_plan(file)
+    post(
+        discussion,
+        "ada",
+        "Chatter.\n\n<why>\nIt overturns step 3.\n</why>\n\nProposal: Do less.",
+        records.AGREED_PLAN,
+        0,
+    )
+    post(discussion, "bo", "More chatter.\nReservation: It is slow.\nQuestion for user: How many?\n\nAccepts: Round 1")
+    post(discussion, "ada", "Accepts: Round 1")
+    for export in every_export(discussion.read()):
+        outcome = export.partition("Transcript</h2>")[0]
+        places = [
+            outcome.index(words) for words in ("Do less.", "overturns", "is slow", "How many?", "Leases therefore")
+        ]
+        assert places == sorted(places) and "hatter." not in outcome and "why&gt;" not in export
+
+
+def test_after_a_deadlock_a_text_is_given_once_and_the_other_as_its_differences(file):
+    discussion = introduced(file, "ada", "bo")
+    post(discussion, "ada", "Mine.\n\nProposal: Every queue.", records.PLAN)
+    post(discussion, "bo", "Mine.\n\nProposal: One queue.", records.FIRST_REVISION)
+    for export in every_export(discussion.stop()):
+        outcome = export.partition("Transcript</h2>")[0]
+        assert outcome.count("Add a lease table.") == 1 and "where it differs from Round 1" in outcome
+        assert "Turn redelivery on for one queue first." in re.sub("</?mark>", "", outcome)
+
+
+def test_every_export_of_a_review_has_its_verdict_and_the_files_that_were_left_out(file):
+    for export in every_export(records.reviewed(file, left_out={"logo.png": "binary"}).read()):
+        for words in ("BLOCKED: Finding 1 (Must) is open.", "1 changed file was not shown", "logo.png"):
+            assert words in export
 
 
 def test_a_document_that_is_not_markdown_is_recorded_as_code(file):

@@ -87,6 +87,19 @@ def test_a_hostile_message_runs_nothing_and_fetches_nothing_even_without_the_pol
         assert words in tab.inner_text("#transcript")
 
 
+def test_a_review_shows_its_findings_by_level_and_links_only_to_the_projects_files(opened, file, monkeypatch):
+    monkeypatch.chdir(file.parent)
+    places = ["billing/jobs.py:24", "//127.0.0.1/x:1", "../up.py:1"]
+    levels = zip(("Should", "Must", "Must"), places, strict=True)
+    records.reviewed(file, "\n".join(f"### {n}. {level}: T\n`{place}`" for n, (level, place) in enumerate(levels, 1)))
+    tab = opened()
+    assert tab.locator(".finding .name").all_inner_texts() == ["2. Must:", "3. Must:", "1. Should:"]
+    assert tab.eval_on_selector_all(".finding a", "all => all.map(a => a.href)") == [
+        f"{file.parent.as_uri()}/billing/jobs.py#L24"
+    ]
+    assert tab.inner_text(".decision").startswith("BLOCKED") and "All is well" not in tab.inner_text("#outcome")
+
+
 def test_a_long_deadlock_fits_a_phone(opened, file):
     run(file, {"a-name-that-goes-on-and-on": stubborn, "乙": stubborn}, topic="x" * 200, rounds=30)
     assert read(file).state == "deadlocked"

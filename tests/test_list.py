@@ -4,7 +4,7 @@ import re
 from agent_discussion import read
 
 from . import records
-from .records import introduced, post
+from .records import introduced
 
 
 def test_a_folder_is_listed_latest_first_without_its_other_files(shell):
@@ -50,9 +50,7 @@ def test_the_list_says_that_someone_was_dropped(shell):
 
 def test_a_review_is_listed_with_its_verdict_and_an_answered_question_as_answered(shell):
     introduced(shell.folder / "asked.md", asked=True)
-    review = introduced(shell.folder / "review.md", review=1)
-    post(review, "a", "Read.\n\nProposal: All is well.", "### 1. Must: Charged twice\n`a.py:2`")
-    post(review, "b", "Accepts: Round 1")
+    records.reviewed(shell.folder / "review.md")
     output = shell("list")
     assert re.search(r"^asked.md +answered +0/12 +- ", output, re.MULTILINE)
     assert re.search(r"^review.md +BLOCKED .*\n  Pass 1: Finding 1 \(Must\) is open", output, re.MULTILINE)

@@ -152,7 +152,7 @@ def test_stopping_leaves_no_child_and_a_working_terminal(terminal, file, how):
     else:
         screen.type(CTRL_C) if how == "Ctrl-C" else screen.process.send_signal(signal.SIGTERM)
         assert screen.exit_code() == 130
-        assert "To resume: agent-discussion --topic" in screen.text and screen.is_restored
+        assert "To resume:\n  agent-discussion --topic" in screen.text and screen.is_restored
     assert not is_running(child)
 
 
@@ -241,7 +241,7 @@ def test_the_same_command_in_two_terminals_keeps_its_two_seats_through_a_reopeni
     assert sorted(read(file).participants) == ["ada", "ada-2"]
 
 
-def test_a_text_is_shown_once_a_revision_as_coloured_changes_and_the_end_has_the_brief(terminal, file):
+def test_a_text_is_shown_once_a_revision_as_coloured_changes_and_not_again_at_the_end(terminal, file):
     discussion = introduced(file, "ada", "bo")
     post(discussion, "ada", "Here.\n\nProposal: A plan.", records.PLAN)
     screen = terminal("watch", rows=60)
@@ -252,7 +252,16 @@ def test_a_text_is_shown_once_a_revision_as_coloured_changes_and_the_end_has_the
     post(discussion, "ada", "It may still run twice.\n\nAccepts: Round 2")
     assert screen.exit_code() == 0
     ending = screen.text.partition("AGREED in Round 3: A careful plan.")[2]
-    assert "Add a lease table." in ending and "It may still run twice." in ending and screen.raw.count(b"\a") == 1
+    assert "Add a lease table." not in ending and "It may still run twice." in ending and screen.raw.count(b"\a") == 1
+
+
+def test_a_why_has_a_caption_and_no_tags_and_findings_have_their_levels_colour(terminal, file):
+    discussion = introduced(file, "ada", "bo", review=1)
+    text = "### 1. Must: Paid twice\n`a.py:2`\nIt fails.\n\n### 2. Should: Rename it"
+    post(discussion, "ada", "Here.\n\n<why>\nIt is cheap.\n</why>\n\nProposal: These.", text)
+    screen = terminal("watch")
+    screen.sees("│ Here.\n├─ Why\n│ It is cheap.", "Paid twice\n║    a.py:2\n║    It fails.", "bo has the turn")
+    assert screen.colour_of("1. Must") == "red" != screen.colour_of("2. Should") and "why>" not in screen.text
 
 
 def test_rounds_that_were_written_side_by_side_say_so(terminal, file):

@@ -17,7 +17,7 @@ from ..format.model import Discussion
 from ..options import Options
 from ..project import piped
 from ..project.masks import Masks
-from ..runner import advice, host, seats, start
+from ..runner import advice, files, host, seats, start
 from ..runner.choosing import Person
 from ..runner.live_file import cancel_at
 from ..runner.run import Run, begin, watch
@@ -28,7 +28,7 @@ from ..storage import Store
 from ..views import summary
 from ..views.base import View
 from ..views.json_lines import JsonLines
-from ..views.plain import Plain, write
+from ..views.plain import Plain, columns_of, explain, write
 from . import INTERRUPTED, OVER, stop_signals
 from .flags import notice_unread_input
 from .streams import is_background_job, is_terminal, tell
@@ -48,6 +48,7 @@ class Attendance:
         """`command` is how it is typed, up to a run's own flags. Without it, that is the --topic."""
         self._asked, self._as_json, self._command, self._begin = asked, as_json, command, begins
         self._run: Run | None = None
+        self._was_finished = False
 
     @classmethod
     def of(
@@ -70,7 +71,7 @@ class Attendance:
         store = watched or start.open_file(self._asked, tell)
         view = self._view = _view(store, self._as_json)
         work = view.during(partial(watch, store, view)) if watched else self._take_part(store)
-        code, fault, resume = DiscussionError.exit_code, None, None
+        d, code, fault, resume = None, DiscussionError.exit_code, None, None
         # Under --json, whatever is meant for a person, a question included, goes to standard error.
         with contextlib.redirect_stdout(sys.stderr if self._as_json else sys.stdout):
             try:
@@ -94,14 +95,35 @@ class Attendance:
             else:
                 code = 0 if result.succeeded(d) else OVER
                 view.conclude(d)
-                write(f"The record is {view.store.name}.")
-                if (d.over or d.answered) and d.kind == "discussion":
-                    write(self._masked("\n".join(self._ways_on())))
             finally:
                 for name, usage in view.usage.items():
                     write(f"{name}: {summary.spent(usage)}")
                 view.close(code, fault, resume)
+            if d:
+                self._say_the_result(d)
         return code
+
+    def _say_the_result(self, d: Discussion) -> None:
+        """A terminal gets one screen, and a pipe the whole brief. A question's answers were shown as they came."""
+        store, columns = self._view.store, columns_of(sys.stdout)
+        record = f"The record is {store.name}."
+        has_ways_on = (d.over or d.answered) and d.kind == "discussion"
+        ways = [self._masked(way) for way in self._ways_on()] if has_ways_on else []
+        if self._as_json:
+            explain("\n".join([record, *ways]))
+        elif not columns:
+            write("\n".join(["", summary.outcome(d) if d.answered else summary.brief(d), "", record, *ways]))
+        else:
+            from ..views import last_screen
+
+            is_old = self._was_finished and not self._view.usage
+            remark = f"This is the result of {d.started or 'an earlier day'}: no model was asked." if is_old else None
+            likeliest = ways[: 1 if d.state == "agreed" and not d.settings.review else 2]
+            reading = [] if d.answered else [f"To read it all: {advice.command(store, 'export', '--format', 'brief')}"]
+            explain(f"{record}\n")
+            rows = os.get_terminal_size(sys.stdout.fileno()).lines
+            for paragraph in last_screen.fitted(d, remark, [*reading, *likeliest], columns, rows):
+                write(paragraph.text, colour=paragraph.colour)
 
     async def _take_part(self, store: Store) -> Discussion:
         view, typed = self._view, self._asked.options
@@ -110,6 +132,7 @@ class Attendance:
         with ExitStack() as held:
             self._run = await self._begin(asked, held, _person(), store)
             view.store = self._run.store
+            self._was_finished = not self._run.claimed and files.is_finished(view.store.read())
             if self._run.claimed and all(seat.driver != "human" for seat in self._run.claimed):
                 notice_unread_input(typed)
             waiting = [self._run]

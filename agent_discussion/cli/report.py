@@ -99,7 +99,7 @@ def export(
         change = Applying(d, discussion.store, number, document).as_patch()
         data, advice = patch.render(change), patch.how_to_apply(change)
     else:
-        data, advice = exports.export(d, kind, destination.transcript_path(discussion.store, path), number), None
+        data, advice = exports.export(d, kind, discussion.store.path, number, path.parent if path else Path()), None
     if path:
         destination.save(data, path, d, discussion.store, force=force)
         tell(f"Wrote {output}.")

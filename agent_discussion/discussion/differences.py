@@ -31,3 +31,13 @@ def between(old: Sequence[object], new: Sequence[object]) -> list[Change]:
         for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes()
         if tag != "equal"
     ]
+
+
+def as_text(old_text: str, new_text: str) -> str:
+    """Each changed passage, with `-` and `+` before its lines, below the number of the line where it begins."""
+    old, new = old_text.split("\n"), new_text.split("\n")
+    lines = []
+    for change in between(old, new):
+        lines.append(f"At line {change.old.start + 1}:")
+        lines += [f"- {old[place]}" for place in change.old] + [f"+ {new[place]}" for place in change.new]
+    return "\n".join(lines) or "No difference."

@@ -8,7 +8,7 @@ from ..format import fences, names
 from ..format.model import Discussion, Ending, Message
 from ..format.stance import read_question, read_reservations, split_last_line
 from ..format.why import split_why
-from . import review_rules
+from . import differences, review_rules
 from .replies import words_over_limit
 
 NOT_FOUND = " [not found]"
@@ -16,7 +16,7 @@ NOT_FOUND = " [not found]"
 _FLAGGED = re.compile(rf"(?<![^\s(`])([^\s(`]+)`?{re.escape(NOT_FOUND)}")
 _MOST_LEFT_OUT = 20
 _USUAL_STATUSES = ("active", "agreed", "deadlocked", "closed")
-_OPEN_QUESTIONS = "Open questions for the user"
+NOTES = "The user's Notes, which bound everyone"
 
 
 class Item(NamedTuple):
@@ -38,6 +38,13 @@ class Section(NamedTuple):
     heading: str
     items: Sequence[Item] = ()
     text: str | None = None
+    compared_with: str | None = None
+    """An earlier section's text. If there is one, only the differences from it are shown."""
+
+    @property
+    def shown(self) -> str:
+        text = self.text or ""
+        return text if self.compared_with is None else differences.as_text(self.compared_with, text)
 
 
 def brief(d: Discussion) -> str:
@@ -52,7 +59,7 @@ def laid_out(opening: str, parts: Iterable[Section]) -> str:
     for section in parts:
         lines += ["", f"{section.heading}:"]
         if section.text is not None:
-            lines += ["", fences.around(section.text)]
+            lines += ["", fences.around(section.shown)]
         for item in section.items:
             first, *rest = item.words.split("\n")
             lines += [f"- {item.source}: {first}", *(f"  {line}".rstrip() for line in rest)]
@@ -63,20 +70,30 @@ def sections(d: Discussion) -> list[Section]:
     """All of the result that `outcome` leaves out, with what a reader needs most first."""
     found = [
         *answers(d),
-        Section("Why", reasons(d)),
-        Section("What each backer said", [] if d.why or d.settings.review else backers_words(d)),
-        Section("Unresolved points", unresolved(d)),
-        Section("Reservations", reservations(d)),
-        Section("Cited, and not found in the project", false_citations(d)),
-        Section(_OPEN_QUESTIONS, open_questions(d)),
+        *gist(d),
         *texts(d),
         Section("Changed, and not shown to the seats", left_out(d)),
         Section("What those who did not confirm it last said", last_words(d, d.unconfirmed)),
         Section("What those who were dropped last said", last_words(d, d.dropped)),
-        Section("The user's Notes, which bound everyone", binding_notes(d)),
-        *(section for section in loose_ends(d) if section.heading != _OPEN_QUESTIONS),
+        Section(NOTES, binding_notes(d)),
+        *loose_ends(d),
     ]
-    return [section for section in found if section.items or section.text is not None]
+    distinct = {section.heading: section for section in found}
+    return [section for section in distinct.values() if section.items or section.text is not None]
+
+
+def gist(d: Discussion) -> list[Section]:
+    """The sections that a reader needs before acting on the outcome."""
+    found = [
+        _late_notes(d),
+        Section("Unresolved points", unresolved(d)),
+        Section("Why", reasons(d)),
+        Section("What each backer said", [] if d.why or d.settings.review else backers_words(d)),
+        Section("Reservations", reservations(d)),
+        Section("Cited, and not found in the project", false_citations(d)),
+        _open_questions(d),
+    ]
+    return [section for section in found if section.items]
 
 
 def answers(d: Discussion) -> list[Section]:
@@ -141,32 +158,39 @@ def left_out(d: Discussion) -> list[Item]:
     return items
 
 
-def open_questions(d: Discussion) -> list[Item]:
-    return [Item(f"{asked.speaker} ({asked.label})", asked.text) for asked in d.open_questions]
+def _open_questions(d: Discussion) -> Section:
+    asked = [Item(f"{question.speaker} ({question.label})", question.text) for question in d.open_questions]
+    return Section("Open questions for the user", asked)
+
+
+def _late_notes(d: Discussion) -> Section:
+    later_messages = () if d.ended_after is None else d.messages[d.ended_after :]
+    return Section("Notes added after the end", _whole(later for later in later_messages if later.kind == "note"))
 
 
 def texts(d: Discussion) -> list[Section]:
-    """The agreed text, or else the text of each position."""
+    """The agreed text, or else the text of each position. One that is much like the first is compared with that."""
     if d.state == "agreed":
         return [] if d.agreed_text is None else [Section(_agreed_text_heading(d), text=d.agreed_text)]
-    return [
-        Section(
-            f"The text of Round {held.proposal.round}, backed by {', '.join(held.backers)}", text=held.proposal.text
-        )
-        for held in d.standing
-        if held.proposal.text is not None
-    ]
+    with_texts = [held for held in d.standing if held.proposal.text is not None]
+    found = []
+    for held in with_texts:
+        first, text = with_texts[0].proposal, held.proposal.text or ""
+        heading = f"The text of Round {held.proposal.round}, backed by {', '.join(held.backers)}"
+        compared = Section(f"{heading}, where it differs from Round {first.round}", (), text, first.text)
+        is_much_alike = held.proposal is not first and len(compared.shown) < len(text)
+        found.append(compared if is_much_alike else Section(heading, text=text))
+    return found
 
 
 def loose_ends(d: Discussion) -> list[Section]:
     """What the file holds that the outcome does not settle."""
-    later_messages = () if d.ended_after is None else d.messages[d.ended_after :]
     endings = [Item(f"Ending {number}", ending_in_words(ending)) for number, ending in enumerate(d.earlier_endings, 1)]
     found = [
         Section("How it ended before it was reopened", endings),
-        Section("Notes added after the end", _whole(later for later in later_messages if later.kind == "note")),
+        _late_notes(d),
         Section("Not counted, because no marker follows", _whole(d.unfinished)),
-        Section(_OPEN_QUESTIONS, open_questions(d)),
+        _open_questions(d),
     ]
     return [section for section in found if section.items]
 
@@ -205,21 +229,30 @@ def not_shown(d: Discussion) -> str | None:
 
 
 def _standing(d: Discussion) -> str:
-    lines = [_headline(d)]
-    if d.state == "agreed":
-        labelled = {"Backed by": backers(d), "Declared or let stand by": assenters(d)}
-    else:
-        lines += _positions(d)
-        labelled = {}
-    labelled |= {"Not confirmed by": list(d.unconfirmed), "Dropped": list(d.dropped)}
-    lines += [f"{label}: {', '.join(people)}" for label, people in labelled.items() if people]
-    lines += filter(None, [overlong(d), not_shown(d)])
-    if unusual_status(d):
-        lines.append(f"The file is marked: {unusual_status(d)}")
+    lines = standing(d)
     if d.settings.review:
         lines.append(f"Pass {d.settings.review} of the review{':' if d.findings else '.'}")
         lines += [f"  {line}" for line in findings(d)]
     return "\n".join(lines)
+
+
+def standing(d: Discussion) -> list[str]:
+    """The outcome's lines, without a review's findings and verdict."""
+    if d.state == "agreed":
+        lines = _labelled({"Backed by": backers(d), "Declared or let stand by": assenters(d)})
+    else:
+        lines = _positions(d)
+    return [_headline(d), *lines, *_labelled({"Not confirmed by": d.unconfirmed, "Dropped": d.dropped}), *caveats(d)]
+
+
+def _labelled(people: dict[str, Sequence[str]]) -> list[str]:
+    return [f"{label}: {', '.join(named)}" for label, named in people.items() if named]
+
+
+def caveats(d: Discussion) -> list[str]:
+    """Sentences that must stand beside the outcome, in every view of it."""
+    marked = unusual_status(d) and f"The file is marked: {unusual_status(d)}"
+    return list(filter(None, [overlong(d), not_shown(d), marked]))
 
 
 def overlong(d: Discussion) -> str | None:

@@ -40,15 +40,17 @@ def silence_report(store: Store) -> str | None:
 
 
 def ways_after_the_end(store: Store, *follow_up_flags: str) -> list[str]:
-    """The ways to go on from a finished discussion."""
+    """The ways to go on from a finished discussion, with the likeliest first."""
     d = store.read()
-    has_a_patch = d.document is not None and d.agreed_text not in (None, d.document.text) and not d.unconfirmed
-    applying = [f"To apply it: {command(store, 'export', '--format', 'diff')} | git apply"] if has_a_patch else []
-    return [
-        *applying,
-        f"To ask a further question: {command(store, 'follow-up', 'THE QUESTION', *follow_up_flags)}",
-        way_to_reopen(store),
-    ]
+    follow_up = f"To ask a further question: {command(store, 'follow-up', 'THE QUESTION', *follow_up_flags)}"
+    if d.state == "agreed":
+        has_changes = d.document is not None and d.agreed_text not in (None, d.document.text) and not d.unconfirmed
+        return [*([f"To apply it: {command(store, 'apply')}"] if has_changes else []), follow_up, way_to_reopen(store)]
+    # Round 0 is the document as it is.
+    rounds = [str(held.proposal.round) for held in d.standing if held.proposal.round and held.proposal.text is not None]
+    taking = command(store, "apply" if d.document else "export", "--round", rounds[0] if len(rounds) == 1 else "N")
+    choosing = [f"To take the text of Round {' or '.join(rounds)}: {taking}"] if rounds else []
+    return [*choosing, way_to_reopen(store), follow_up]
 
 
 def ways_after_a_review(store: Store, again: list[str]) -> list[str]:
@@ -61,7 +63,7 @@ def ways_after_a_review(store: Store, again: list[str]) -> list[str]:
         # With no --file it means the last pass, also when it is pasted after a later one.
         where = store.arguments[2:] if store.path.parent.name == PRIVATE_FOLDER else store.arguments
         dismissing = shell.join(["agent-discussion", "review", "--dismiss", "N", *where])
-        ways.append(f"For the user to close a finding unmended: {dismissing}")
+        ways.append(f"For the user to close a finding: {dismissing}")
     return ways if d.state == "agreed" else [*ways, way_to_reopen(store)]
 
 

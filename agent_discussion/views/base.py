@@ -54,7 +54,7 @@ class View:
         await asyncio.sleep(patience)
 
     def conclude(self, d: Discussion) -> None:
-        """Show the result."""
+        """Called with the result, if the run came to one."""
 
     def close(self, exit_code: int, error: str | None, resume: str | None) -> None:
         """Called last, however the run ended."""

@@ -41,6 +41,10 @@ class Row(NamedTuple):
     def sign(self) -> str:
         return {"same": " ", "removed": "-", "added": "+", "gap": "⋮"}[self.kind]
 
+    @property
+    def colour(self) -> str:
+        return {"removed": "red", "added": "green"}.get(self.kind, "dim")
+
 
 def rows(old_text: str, new_text: str) -> list[Row]:
     """Each changed passage, below the nearest line above it that holds any words."""

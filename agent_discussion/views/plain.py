@@ -23,13 +23,16 @@ PROGRESS_EVERY = 10.0
 """Seconds between two lines about the same part of a preparation."""
 
 _BELL = "\a"
-_COLOURS = {"removed": "\x1b[31m", "added": "\x1b[32m"}
-_END_OF_COLOUR = "\x1b[0m"
+_COLOURS = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "magenta": 35}
 
 
-def write(text: str, stream: TextIO | None = None) -> None:
+def write(text: str, stream: TextIO | None = None, colour: str | None = None) -> None:
     """Print a line, in which nothing can steer a terminal."""
-    _print(f"{visible(text)}\n", stream)
+    wants_colour = os.environ.get("TERM", "dumb") != "dumb" and not os.environ.get("NO_COLOR")
+    if colour and wants_colour and shell.is_terminal(stream or sys.stdout):
+        _print(f"\x1b[{_COLOURS[colour]}m{visible(text)}\x1b[0m\n", stream)
+    else:
+        _print(f"{visible(text)}\n", stream)
 
 
 def explain(text: str, stream: TextIO | None = None, hanging: int = 0) -> None:
@@ -85,7 +88,6 @@ class Plain(View):
         await super().wait_for_answers(patience)
 
     def conclude(self, d: Discussion) -> None:
-        write(f"\n{summary.brief(d)}\n")
         _ring()
 
     def _announce_pause(self, patience: float, how_to_answer: str) -> None:
@@ -120,28 +122,15 @@ def _show_message(message: Message, d: Discussion) -> None:
     # As the file spells it, so that nothing in it can pass for another's message.
     speakers = {fold(name) for name in (USER, message.speaker, *d.participants, *d.dropped)}
     write("\n" + writer.message(message.speaker, message.label, escape(message.text, speakers)).rstrip())
-    unseen, repeated = timeline.unseen_in_words(message), timeline.repeated_text(message, d)
-    revision = timeline.revision(message, d)
-    if unseen:
+    if unseen := timeline.unseen_in_words(message):
         write(f"({unseen})")
-    if repeated:
-        write(f"\n{repeated}.")
-    elif revision:
-        write(f"\n{revision.caption}")
-        for row in revision.rows:
-            _write_in_colour(f"  {row.sign} {row.text}".rstrip(), _COLOURS.get(row.kind))
-    elif message.proposed_text is not None:
-        write(f"\n{timeline.text_caption(message, d)}")
-        write("\n".join(f"  | {line}".rstrip() for line in message.proposed_text.split("\n")))
+    if shown := timeline.shown_text(message, d):
+        write(f"\n{shown.caption}")
+        for row in shown.rows:
+            write(f"  {row.sign} {row.text}".rstrip(), colour=row.colour)
+        if shown.whole is not None:
+            write("\n".join(f"  | {line}".rstrip() for line in shown.whole.split("\n")))
     write("")
-
-
-def _write_in_colour(line: str, colour: str | None) -> None:
-    wants_colour = os.environ.get("TERM", "dumb") != "dumb" and not os.environ.get("NO_COLOR")
-    if colour and wants_colour and shell.is_terminal(sys.stdout):
-        _print(f"{colour}{visible(line)}{_END_OF_COLOUR}\n")
-    else:
-        write(line)
 
 
 def _ring() -> None:

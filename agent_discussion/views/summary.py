@@ -1,12 +1,16 @@
 """How a discussion or a roundtable stands, and what a run has used, in plain words."""
 
 import json
+import os
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 from ..discussion import result
 from ..events import Usage
 from ..format.escape import UNSAFE
+from ..format.findings import Finding
 from ..format.model import Discussion
+from ..format.words import count_words
 from ..roundtable import status_of
 
 if TYPE_CHECKING:
@@ -19,6 +23,7 @@ STAGES = {
     "verdict": "Synthesis",
     "over": "Over",
 }
+_LEVEL_COLOURS = {"must": "red", "disputed": "magenta", "should": "yellow", "fixed": "green"}
 
 
 def status_as_data(d: Discussion, leave_out: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -85,6 +90,36 @@ def _vote(seat: "TableSeat", table: "Roundtable") -> str:
     if seat.mean_rank:
         facts.append(f"ranked {seat.mean_rank:.2f}")
     return ", ".join(facts)
+
+
+def level_colour(finding: Finding) -> str:
+    return "dim" if finding.dismissed else _LEVEL_COLOURS[finding.level]
+
+
+def path_from(folder: Path, finding: Finding) -> str | None:
+    """The way to a finding's file. None if it names none in the project."""
+    from ..project.repository import project_root  # `status` starts sooner without it
+
+    spelled = PureWindowsPath(finding.path or "")  # which takes either slash
+    if not finding.path or spelled.anchor or ".." in spelled.parts:
+        return None
+    return way_to(project_root(Path.cwd()) / spelled.as_posix(), folder)
+
+
+def way_to(path: Path, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(path, folder.resolve())).as_posix()
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return path.name
+
+
+def place(finding: Finding, folder: Path) -> str | None:
+    """As an editor that was started in `folder` takes it."""
+    return finding.model_copy(update={"path": path_from(folder, finding) or finding.path}).place
+
+
+def length(text: str) -> str:
+    return counted(count_words(text), "word")
 
 
 def elapsed(seconds: float) -> str:

@@ -1,28 +1,24 @@
 """How an argument went: what each Round backed and changed, and which Rounds were written side by side. Pure."""
 
+from collections.abc import Sequence
 from string import ascii_uppercase
 from typing import NamedTuple
 
 from ..discussion import proposals, texts
 from ..format.model import Discussion, Message, Proposal
 from ..format.names import fold
-from ..format.words import count_words
-from . import changes
-from .summary import counted
+from . import changes, summary
+from .wrapping import cut
 
 LONGEST_QUOTED_TITLE = 400
 
 
-class Revision(NamedTuple):
-    """What a Round's text changes in the text of an earlier one."""
+class ShownText(NamedTuple):
+    """How the text that a message carries is shown: whole, as the changes to an earlier one, or not again."""
 
-    of_round: int
-    rows: list[changes.Row]
-
-    @property
-    def caption(self) -> str:
-        original = f"Round {self.of_round}" if self.of_round else "the document"
-        return f"Changes to {original}: {changes.in_words(self.rows)}"
+    caption: str
+    whole: str | None = None
+    rows: Sequence[changes.Row] = ()
 
 
 class Lettered(NamedTuple):
@@ -116,28 +112,30 @@ def unseen_in_words(message: Message) -> str:
     return f"written beside Round {last}" if first >= last else f"written beside Rounds {first}–{last}"
 
 
-def revision(message: Message, d: Discussion) -> Revision | None:
-    """None for a Round that carries no text, or a new one."""
-    if message.proposed_text is None or message.revises is None:
+def shown_text(message: Message, d: Discussion) -> ShownText | None:
+    text, backed = message.proposed_text, d.backing.get(message.round or 0)
+    if text is None:
         return None
-    original = texts.text_of(d, message.revises)
-    return None if original is None else Revision(message.revises, changes.rows(original, message.proposed_text))
-
-
-def repeated_text(message: Message, d: Discussion) -> str:
-    """What to say in place of a text that an earlier Round gave under the same line. Otherwise empty."""
-    proposal = d.backing.get(message.round or 0)
-    if message.proposed_text is None or proposal is None or proposal.round == message.round:
-        return ""
-    return f"The same text as Round {proposal.round}"
-
-
-def text_caption(message: Message, d: Discussion) -> str:
-    """What stands above a text that is shown whole."""
+    if backed and backed.round != (message.round or 0):
+        return ShownText(f"The same text as Round {backed.round}")
+    original = None if message.revises is None else texts.text_of(d, message.revises)
+    if original is not None:
+        rows, name = changes.rows(original, text), f"Round {message.revises}" if message.revises else "the document"
+        return ShownText(f"Changes to {name}: {changes.in_words(rows)}", rows=rows)
     name = d.document.source.path if message.kind == "document" and d.document else "Proposed text"
-    return f"{name}: {counted(count_words(message.proposed_text or ''), 'word')}"
+    return ShownText(f"{name}: {summary.length(text)}", whole=text)
 
 
-def shortened(title: str) -> str:
-    """For quoting a proposal beside each acceptance, where a huge one would make the output quadratic."""
-    return title if len(title) <= LONGEST_QUOTED_TITLE else title[:LONGEST_QUOTED_TITLE] + "…"
+def whole_change(d: Discussion) -> list[changes.Row]:
+    """From the user's document to the agreed text."""
+    return [] if d.document is None or d.agreed_text is None else changes.rows(d.document.text, d.agreed_text)
+
+
+def stance_in_words(message: Message, d: Discussion) -> tuple[str, str]:
+    """What a Round does, such as `Accepts Round 3`, and the words that it does it to."""
+    stance, backed = message.stance, backed_by(message, d)
+    assert stance
+    if backed and stance.kind == "accepts":  # a huge title beside each acceptance would make the output quadratic
+        return f"Accepts Round {stance.round}", cut(backed.title, LONGEST_QUOTED_TITLE)
+    is_void = not backed and stance.kind != "deadlock"
+    return f"Backs nothing; wrote “{stance.kind.title()}”" if is_void else stance.kind.title(), stance.text

@@ -40,22 +40,22 @@ def format_for(output: Path | None, default: Format = Format.ADR) -> Format:
     return _BY_SUFFIX.get(output.suffix.lower(), default) if output else default
 
 
-def export(d: Discussion, kind: Format, transcript: str, number: int | None = None) -> bytes:
+def export(d: Discussion, kind: Format, transcript: Path, number: int | None = None, folder: Path = Path()) -> bytes:
     """Any format but the patch, which needs the document's file too.
 
-    `transcript` is the path of the discussion's file, from the folder that the export will be in. `number` is the Round
-    whose text is wanted, if not the agreed one.
+    `transcript` is the discussion's file, and links lead from the `folder` that the export will be in. `number` is the
+    Round whose text is wanted, if not the agreed one.
     """
     assert kind is not Format.DIFF
     # Each format loads its own libraries, so that the others do not wait for them.
     if kind is Format.HTML:
         from . import page
 
-        text = page.render(d)
+        text = page.render(d, folder)
     elif kind is Format.ADR:
         from . import record
 
-        text = record.render(d, transcript)
+        text = record.render(d, summary.way_to(transcript, folder))
     elif kind in (Format.COMMENT, Format.SARIF):
         from . import comment, sarif
 

@@ -7,7 +7,6 @@ export is merely taken for someone's own file.
 
 import contextlib
 import hashlib
-import os
 from pathlib import Path
 
 from ...errors import InputError, StorageError
@@ -15,15 +14,6 @@ from ...format.model import Discussion
 from ...runner.files import discussion_in
 from ...storage import Store
 from ...storage.whole_file import replace_whole
-
-
-def transcript_path(store: Store, output: Path | None) -> str:
-    """The way to the discussion's file from where the export will be."""
-    start = output.parent if output else Path()
-    try:
-        return Path(os.path.relpath(store.path, start.resolve())).as_posix()
-    except ValueError:  # on Windows, no relative path leads to another drive
-        return store.path.name
 
 
 def save(data: bytes, path: Path, d: Discussion, store: Store, *, force: bool) -> None:

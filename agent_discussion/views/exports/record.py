@@ -11,7 +11,7 @@ from ...format import fences
 from ...format.escape import visible
 from ...format.model import EXTERNAL, Discussion, Message, Proposal, without_fingerprint
 from ...format.names import fold, same
-from ...format.stance import read_reservations, wording
+from ...format.stance import wording
 from ...roundtable import status_of
 from ...roundtable.history import Roundtable, vote_table
 from .. import markup
@@ -23,6 +23,12 @@ _VERDICT_IN_WORDS = {
     "no-verdict": "No decision. The chair found no verdict.",
     "closed": "No decision. The roundtable was closed.",
     "active": "No decision. The roundtable is unfinished.",
+}
+_IN_MADR = {
+    "Why": "Rationale",
+    "What each backer said": "Rationale",
+    "Reservations": "Consequences",
+    "Unresolved points": "Unresolved Points",
 }
 
 
@@ -39,9 +45,12 @@ def _discussion(d: Discussion) -> Iterator[str]:
     yield f"# {inline(title)}\n\n## Decision Outcome"
     yield from _agreement(d) if d.state == "agreed" else _no_agreement(d)
     if d.dropped:
-        yield f"### Dropped\n\nRemoved, and not counted in the outcome: {_names(d.dropped)}."
-        yield from _quoted(result.last_words(d, d.dropped))
-    yield from _sections(result.loose_ends(d), d)
+        yield f"Removed, and not counted in the outcome: {_names(d.dropped)}."
+    yield from map(inline, [*result.caveats(d), result.verdict(d) or ""])
+    yield "\n".join(f"* {inline(line)}" for line in result.findings(d))
+    yield from _sections((section for section in result.sections(d) if section.heading != result.NOTES), d)
+    if d.state != "agreed" and not result.reasons(d):
+        yield from _sections([Section("Where Each Stands", result.last_words(d, d.participants))], d)
     yield from _context(d)
     notes = result.binding_notes(d)
     if notes:
@@ -72,46 +81,6 @@ def _agreement(d: Discussion) -> Iterator[str]:
     if d.unconfirmed:
         sentences.append(f"It was declared by hand. Not confirmed by: {_names(d.unconfirmed)}.")
     yield " ".join(sentences)
-    yield from _sections(result.texts(d), d)
-    rationale = _rationale(d)
-    if rationale:
-        yield "### Rationale"
-        yield from _quoted(rationale)
-    yield from _consequences(d, [*backers, *assenters], rationale)
-    if d.unconfirmed:
-        yield from _sections([Section("Unconfirmed", result.last_words(d, d.unconfirmed))], d)
-
-
-def _consequences(d: Discussion, agreeing: list[str], rationale: list[Item]) -> Iterator[str]:
-    """The backers' reservations. One who marked none may have named a risk in passing, and is quoted whole."""
-    reservations, unmarked = [], []
-    for item in result.last_words(d, agreeing):
-        marked = read_reservations(item.words)
-        reservations += [f"* {inline(words)}" for words in marked]
-        if not marked and item not in rationale and item not in _about_revisions(d):
-            unmarked.append(item)
-    if reservations or unmarked:
-        yield "### Consequences"
-    if reservations:
-        yield "The risks that its backers see remaining:\n\n" + "\n".join(reservations)
-    if unmarked:
-        yield "What its backers said on agreeing, with any reservations:"
-        yield from _quoted(unmarked)
-
-
-def _about_revisions(d: Discussion) -> list[Item]:
-    """These tell what was changed in a wording that is superseded."""
-    return [Item.said_in(message, result.argument(message)) for message in d.messages if message.revises is not None]
-
-
-def _rationale(d: Discussion) -> list[Item]:
-    """The case that came with the agreed proposal. A revision's message is only about its changes."""
-    return [
-        Item.said_in(message, result.argument(message))
-        for message in d.messages
-        if message.kind == "round" and message.round == d.agreed_round
-        if message.revises is None and result.argument(message)
-    ]
 
 
 def _no_agreement(d: Discussion) -> Iterator[str]:
@@ -120,9 +89,6 @@ def _no_agreement(d: Discussion) -> Iterator[str]:
     else:
         yield f"No decision. The discussion is still going, at Round {d.round} of {d.limit}."
     yield "\n".join(f"* {inline(name)}: {inline(words or 'undecided')}" for name, words in d.positions.items())
-    unresolved = Section("Unresolved Points", result.unresolved(d))
-    last_words = Section("Where Each Stands", result.last_words(d, d.participants))
-    yield from _sections([unresolved, *result.texts(d), last_words], d)
 
 
 def _context(d: Discussion) -> Iterator[str]:
@@ -221,13 +187,12 @@ def _sources(d: Discussion, transcript: str) -> str:
 
 def _sections(sections: Iterable[Section], d: Discussion) -> Iterator[str]:
     for section in sections:
+        if section.items or section.text is not None:
+            yield f"### {inline(_IN_MADR.get(section.heading, section.heading))}"
         if section.text is not None:
-            is_prose = markup.texts_are_prose(d)
-            text = quoting.document(section.text) if is_prose else fences.around(visible(section.text))
-            yield f"### {inline(section.heading)}\n\n{text}"
-        elif section.items:
-            yield f"### {inline(section.heading)}"
-            yield from _quoted(section.items)
+            is_prose = markup.texts_are_prose(d) and section.compared_with is None
+            yield quoting.document(section.text) if is_prose else fences.around(visible(section.shown))
+        yield from _quoted(section.items)
 
 
 def _quoted(items: Iterable[Item]) -> Iterator[str]:

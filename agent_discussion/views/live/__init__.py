@@ -17,7 +17,7 @@ from rich.text import Text
 from ...actions.discussion_file import DiscussionFile
 from ...drivers.base import Request
 from ...errors import DiscussionError
-from ...events import Event, Listener
+from ...events import COMMAND_PROMPT, Event, Listener
 from ...format.model import Discussion, Message
 from ...format.names import USER
 from ...runner.live_file import LiveFile, together
@@ -83,6 +83,8 @@ class Live(View):
             self._screen.ring()
         elif event.kind == "notice":
             self._add(self._paint.notice, event.text)
+        elif event.kind == "reading" and event.text.startswith(COMMAND_PROMPT):
+            self._add(self._paint.command, event.name, event.text)
         elif event.kind == "seated" and self._seated.get(event.name) != event.text:
             self._seated[event.name] = event.text
             self._add(self._paint.notice, f"Seated {event.name} ({event.text}).")
@@ -149,10 +151,6 @@ class Live(View):
     def _patience_left(self) -> float:
         return self._patience_ends() - time.monotonic()
 
-    def conclude(self, d: Discussion) -> None:
-        self._add(self._paint.brief, d)
-        self._screen.refresh()
-
     def close(self, exit_code: int, error: str | None, resume: str | None) -> None:
         if error and self._latest:
             self._screen.ring()
@@ -195,13 +193,9 @@ class Live(View):
                 self._notice(f"The Note was not added. {error}")
 
     async def _tick(self) -> None:
-        shown: list[str] = []
         while True:
             await asyncio.sleep(1)
-            clocks = self._strip.clocks()
-            if clocks != shown or self._editor.invitation == "answer":
-                self._screen.refresh()
-            shown = clocks
+            self._screen.refresh()
 
     def _is_editable(self) -> bool:
         takes_notes = self._latest and self._latest.topic and self._latest.kind == "discussion"

@@ -21,7 +21,6 @@ from ...drivers.base import Request
 from ...errors import InputError
 from ...format.model import Discussion, Proposal
 from ...format.stance import read_stance
-from ...format.words import count_words
 from .. import changes, summary
 from . import outside_editor
 from .strip import acceptable
@@ -266,6 +265,6 @@ def _to_revise(d: Discussion, draft: _Unposted) -> Proposal | None:
 
 def _in_words(text: str, revised: Proposal | None) -> str:
     if revised is None or revised.text is None:
-        return f"Your text of {summary.counted(count_words(text), 'word')} goes with this message."
+        return f"Your text of {summary.length(text)} goes with this message."
     changed = changes.in_words(changes.rows(revised.text, text))
     return f"Your revision of Round {revised.round} goes with this message: {changed}."

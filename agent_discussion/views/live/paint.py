@@ -3,12 +3,14 @@
 import io
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from rich.console import Console, RenderableType
 from rich.segment import Segment, Segments
 from rich.text import Text
 
 from ...discussion import result
+from ...format import findings
 from ...format.escape import one_line, visible
 from ...format.model import Discussion, Message
 from ...format.names import USER, fold
@@ -26,8 +28,7 @@ DOCUMENT_LINES = 12
 """Of the user's own document, which the user knows."""
 # The terminal's own palette suits its background, light or dark. Yellow is the user's.
 _COLOURS = ("cyan", "magenta", "bright_blue", "green", "bright_red", "bright_cyan", "bright_magenta", "bright_green")
-_OUTCOME_COLOURS = {"agreed": "green", "verdict": "green", "deadlocked": "red", "no-verdict": "red"}
-_CHANGE_STYLES = {"same": "dim", "gap": "dim", "removed": "red", "added": "green"}
+_SIGNS = {"proposal": "◆", "accepts": "✓", "deadlock": "×"}
 
 
 def _beginning(text: str, most_lines: int, most_characters: int) -> tuple[str, str]:
@@ -108,11 +109,18 @@ class Painter:
         first, *rest = wrapped(visible(text), self.width - 2)
         return self._printed(Text("\n  ".join([f"· {first}", *rest]) + "\n", style).render(self._console))
 
+    def command(self, name: str, line: str) -> list[str]:
+        """One that a seat runs. It is left for the terminal to fold."""
+        text = Text.assemble(self.names([name]), (" runs ", "dim"), plain(_clipped(line)), "\n")
+        return self._printed(text.render(self._console))
+
     def message(self, message: Message, d: Discussion) -> list[str]:
         name = message.speaker
         label = " · ".join(filter(None, [message.label, timeline.unseen_in_words(message)]))
         lines = self.line(("● ", self.colour(name)), self.names([name]), "  ", plain(label, "dim"))
         lines += self.prose(name, result.argument(message))
+        if message.why:
+            lines += self.line(("├─ Why", f"bold {self.colour(name)}")) + self.prose(name, message.why)
         lines += self._proposed_text(message, d)
         if message.question:
             lines += self.question(Text("Asks you", "bold yellow"), message.question)
@@ -122,42 +130,37 @@ class Painter:
         return self.lines(Text.assemble(lead, ": ", words(question)), Text("  "), Text("? ", "bold yellow"))
 
     def _stance(self, message: Message, d: Discussion) -> list[str]:
-        stance = message.stance
-        if stance is None:
+        if message.stance is None:
             return []
-        backed = timeline.backed_by(message, d)
-        if stance.kind == "deadlock":
-            sign, lead, said = "×", "Deadlock: ", stance.text
-        elif stance.kind == "proposal":
-            sign, lead, said = "◆", "Proposal: ", stance.text
-        elif backed:
-            sign, lead, said = "✓", f"Accepts Round {stance.round}: ", timeline.shortened(backed.title)
-        else:
-            sign, lead, said = "?", "Accepts: ", stance.text
-        colour = self.colour(message.speaker)
-        return self.lines(Text.assemble((lead, f"bold {colour}"), words(said)), Text("  "), Text(f"{sign} ", colour))
+        (lead, said), colour = timeline.stance_in_words(message, d), self.colour(message.speaker)
+        sign = Text(f"{_SIGNS[message.stance.kind]} ", colour)
+        return self.lines(Text.assemble((f"{lead}: ", f"bold {colour}"), words(said)), Text("  "), sign)
 
     def _proposed_text(self, message: Message, d: Discussion) -> list[str]:
-        if message.proposed_text is None:
+        shown, colour = timeline.shown_text(message, d), self.colour(message.speaker)
+        if shown is None:
             return []
-        colour = self.colour(message.speaker)
-        margin = Text("║ ", colour)
-        repeated = timeline.repeated_text(message, d)
-        if repeated:
-            return self._caption(repeated, colour)
-        revision = timeline.revision(message, d)
-        if revision:
-            return self._caption(revision.caption, colour) + self._changes(revision.rows, margin)
+        caption, margin = self.line(("╟─ ", colour), plain(shown.caption, f"bold {colour}")), Text("║ ", colour)
+        if shown.whole is None:
+            return caption + self._changes(shown.rows, margin)
         most_lines = DOCUMENT_LINES if message.kind == "document" else MOST_TEXT_LINES
-        text = self._text(message.proposed_text, d, margin, most_lines)
-        return self._caption(timeline.text_caption(message, d), colour) + text
+        text, remark = _beginning(shown.whole, most_lines, MOST_TEXT_CHARACTERS)
+        as_findings = self._findings(text, margin) if d.settings.review else []
+        body = as_findings or self.lines(Prose(markup.parse_proposed(text, d)), margin)
+        return caption + body + self.lines(Text(remark, "dim"), margin)
 
-    def _caption(self, caption: str, colour: str) -> list[str]:
-        return self.line(("╟─ ", colour), plain(caption, f"bold {colour}"))
-
-    def _text(self, text: str, d: Discussion, margin: Text, most_lines: int = MOST_TEXT_LINES) -> list[str]:
-        shown, remark = _beginning(text, most_lines, MOST_TEXT_CHARACTERS)
-        return self.lines(Prose(markup.parse_proposed(shown, d)), margin) + self.lines(Text(remark, "dim"), margin)
+    def _findings(self, text: str, margin: Text) -> list[str]:
+        """Nothing for a text that lists none."""
+        try:
+            preface, listed = findings.read(text)
+        except findings.NotInForm:
+            return []
+        lines = self.lines(Prose(markup.parse(preface)), margin) if listed else []
+        for finding in listed:
+            lines += self.lines(plain(finding.heading, f"bold {summary.level_colour(finding)}"), margin)
+            lines += self.lines(plain(summary.place(finding, Path()) or "", "underline"), Text.assemble(margin, "   "))
+            lines += self.lines(Prose(markup.parse(finding.body)), Text.assemble(margin, "   "))
+        return lines
 
     def _changes(self, rows: Sequence[changes.Row], margin: Text) -> list[str]:
         lines: list[str] = []
@@ -171,7 +174,7 @@ class Painter:
         return lines
 
     def _change(self, row: changes.Row, margin: Text) -> list[str]:
-        style = _CHANGE_STYLES[row.kind]
+        style = row.colour
         if not row.text.strip():
             return self.lines(Text(row.sign, style), margin)
         text = Text(style=style)
@@ -181,20 +184,3 @@ class Painter:
             text.no_wrap, text.overflow = True, "ellipsis"
         signed_margin = Text.assemble(margin, (f"{row.sign} ", style))
         return self.lines(text, Text.assemble(margin, "  "), signed_margin)
-
-    def brief(self, d: Discussion) -> list[str]:
-        """The whole result, as `summary.brief` has it."""
-        colour = _OUTCOME_COLOURS.get(d.state, "yellow")
-        margin = Text("┃ ", colour)
-        gap = self.lines(Text("┃", colour))
-        outcome = Text(visible(_clipped(summary.outcome(d))))
-        outcome.highlight_regex(r"\A[^:.\n]*[:.]", f"bold {colour}")
-        lines = self.lines(outcome, margin)
-        for section in summary.sections(d):
-            lines += gap + self.lines(plain(section.heading, f"bold {colour}"), margin)
-            if section.text is not None:
-                lines += self._text(section.text, d, Text.assemble(margin, "  "))
-            for item in section.items:
-                lines += self.lines(plain(item.source, "bold"), margin)
-                lines += self.lines(Prose(markup.parse(_clipped(item.words))), Text.assemble(margin, "  "))
-        return [*lines, ""]

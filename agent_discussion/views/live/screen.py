@@ -3,7 +3,6 @@
 import contextlib
 import os
 from collections.abc import Callable
-from functools import lru_cache
 from itertools import zip_longest
 
 from prompt_toolkit.application import Application
@@ -19,24 +18,14 @@ FRAME = 0.08
 """Seconds between redraws, however fast a seat streams."""
 
 
-@lru_cache(maxsize=256)
-def _fragments(line: str) -> StyleAndTextTuples:
-    return to_formatted_text(ANSI(line))
-
-
-@lru_cache(maxsize=256)
-def _width(line: str) -> int:
-    return fragment_list_width(_fragments(line))
-
-
 class _Lines(UIControl):
     """Lines that are already painted and wrapped."""
 
     def __init__(self) -> None:
-        self.lines: list[str] = []
+        self.lines: list[StyleAndTextTuples] = []
 
     def create_content(self, width: int, height: int) -> UIContent:
-        return UIContent(lambda number: _fragments(self.lines[number]), len(self.lines), show_cursor=False)
+        return UIContent(self.lines.__getitem__, len(self.lines), show_cursor=False)
 
 
 class Screen:
@@ -103,10 +92,12 @@ class Screen:
         if lines:
             self._erase()
             self._print(lines)
-        self._strip.lines, self._columns = self._redrawn(size.rows), size.columns
+        self._strip.lines = [to_formatted_text(ANSI(line)) for line in self._redrawn(size.rows)]
+        self._columns = size.columns
         # To tmux, a row stays as wide as the most that it has held.
         before = self._widths[: len(self._strip.lines)] if "TMUX" in os.environ else []
-        self._widths = [max(pair) for pair in zip_longest(map(_width, self._strip.lines), before, fillvalue=0)]
+        now = map(fragment_list_width, self._strip.lines)
+        self._widths = [max(pair) for pair in zip_longest(now, before, fillvalue=0)]
 
     def _erase(self) -> None:
         self._app.renderer.erase()

@@ -16,6 +16,8 @@ from .paint import Painter, plain, words
 
 DRAFT_TAIL = 2000
 """Characters of a draft that are painted. More would not fit on a screen."""
+LOOK_LASTS = 4.0
+"""Seconds for which a read is shown. After it, the seat is thinking again."""
 MOST_OFFERED = 5
 _POSITION_COLOURS = {"support": "green", "oppose": "red", "support-with-conditions": "yellow"}
 
@@ -25,13 +27,30 @@ class _Activity:
     """What one seat of this process is doing."""
 
     label: str = ""
-    detail: str = ""
+    progress: str = ""
     text: str = ""
     finished: bool = False
     since: float = field(default_factory=time.monotonic)
-    painted: list[str] = field(default_factory=list)
-    painted_from: tuple[str, int] | None = None
-    """The text and the width that `painted` shows."""
+    look: str = ""
+    """What it last read or ran, if it has written nothing since."""
+    looked_at: float = 0.0
+
+    @property
+    def doing(self) -> Text:
+        if not self.label:
+            doing = "prepares"
+        elif self.text and not self.look:
+            doing = f"is writing {self.label}"
+        else:
+            doing = f"is thinking about {self.label}"
+        return Text.assemble(plain(doing), (f" · {_since(self.since)}", "dim"))
+
+    @property
+    def detail(self) -> str:
+        if self.look.startswith(COMMAND_PROMPT):  # it may run for minutes, and we do not hear when it ends
+            return f"started {_since(self.looked_at)} ago: {self.look}"
+        is_recent = self.look and time.monotonic() - self.looked_at < LOOK_LASTS
+        return f"reading {self.look}" if is_recent else self.progress
 
 
 def acceptable(d: Discussion) -> list[Proposal]:
@@ -62,26 +81,19 @@ class Strip:
         elif event.kind == "message":
             self._activities.pop(event.name, None)
         elif event.kind == "progress":
-            self._activities.setdefault(event.name, _Activity()).detail = event.text
+            self._activities.setdefault(event.name, _Activity()).progress = event.text
         elif event.name in self._activities:
             activity = self._activities[event.name]
             if event.kind == "text":
-                activity.text, activity.detail = (activity.text + event.text)[-DRAFT_TAIL:], ""
+                activity.text, activity.progress, activity.look = (activity.text + event.text)[-DRAFT_TAIL:], "", ""
             elif event.kind == "reading":
-                activity.detail = event.text if event.text.startswith(COMMAND_PROMPT) else f"reading {event.text}"
+                activity.look, activity.looked_at = event.text, time.monotonic()
             elif event.kind == "drafted":
                 activity.finished = True
 
     def follow(self, d: Discussion, quiet_for: float) -> None:
         self._status = status_of(d) if d.topic else None
         self._changed_at = time.monotonic() - quiet_for
-
-    def clocks(self) -> list[str]:
-        """All that changes with time alone. While this stays the same, there is nothing to redraw."""
-        starts = [activity.since for activity in self._working().values()]
-        if not starts and self._status and self._status.state == "active":
-            starts = [self._changed_at]
-        return [_since(start) for start in starts]
 
     def lines(self, total: Usage, rows: int, writer: str | None, *, is_paused: bool = False) -> list[str]:
         """At most `rows` lines. `writer` is the human seat that has the editor."""
@@ -130,16 +142,11 @@ class Strip:
         gap = [""] if share > 3 else []
         lines = []
         for name, activity in working.items():
-            body = self._painted(name, activity) + self._detail(activity)
+            draft = activity.text.replace("<why>", "Why:").replace("</why>", "").strip()
+            body = self._paint.prose(name, draft) + self._detail(activity)
             shown = body[-(share - len(gap)) :] if share > 0 else []
-            lines += self._row("●", name, _doing(activity)) + shown + (gap if shown else [])
+            lines += self._row("●", name, activity.doing) + shown + (gap if shown else [])
         return lines[:rows]
-
-    def _painted(self, name: str, activity: _Activity) -> list[str]:
-        if activity.painted_from != (activity.text, self._paint.width):
-            activity.painted_from = (activity.text, self._paint.width)
-            activity.painted = self._paint.prose(name, activity.text.strip())
-        return activity.painted
 
     def _waiting(self, d: Discussion, writer: str | None) -> list[str]:
         """Those who have yet to post, and are not seen at work here."""
@@ -199,7 +206,7 @@ class Strip:
         progress = {seat.name: _progress(seat, table) for seat in table.seats}
         lines = []
         for name, position in positions.items():
-            sign, doing = ("●", _doing(working[name])) if name in working else progress[name]
+            sign, doing = ("●", working[name].doing) if name in working else progress[name]
             facts = Text(" · ").join(fact for fact in [*position, doing] if fact)
             lines += self._row(sign, name, " " * (1 + widest - len(name)), facts)
             if name in working:
@@ -225,16 +232,6 @@ def _progress(seat: TableSeat, table: Roundtable) -> tuple[str, Text]:
     if table.stage == "reviews":
         return "○", Text("Review due", "dim")
     return "✓", Text()
-
-
-def _doing(activity: _Activity) -> Text:
-    if not activity.label:
-        doing = "prepares"
-    elif activity.text:
-        doing = f"is writing {activity.label}"
-    else:
-        doing = f"is thinking about {activity.label}"
-    return Text.assemble(plain(doing), (f" · {_since(activity.since)}", "dim"))
 
 
 def _since(start: float) -> str:

@@ -4,13 +4,16 @@ The templates beside this file hold all of the HTML, and jinja2 escapes whatever
 message's Markdown, which `markup` renders with HTML, links and images turned off. `lanes` works out the picture.
 """
 
+from pathlib import Path
 from string import ascii_uppercase
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ....discussion import result
+from ....discussion import result, review_rules
 from ....format.escape import visible
+from ....format.findings import Finding
 from ....format.model import EXTERNAL, MAX_PARTICIPANTS, Discussion, Message, without_fingerprint
 from ....format.names import fold, same
 from ....roundtable.history import Roundtable
@@ -25,8 +28,8 @@ LONGEST_DRIVER = 80
 class Page:
     """What the templates ask about a discussion."""
 
-    def __init__(self, d: Discussion) -> None:
-        self._d = d
+    def __init__(self, d: Discussion, folder: Path) -> None:
+        self._d, self._folder = d, folder
         self._places = {fold(name): place for place, name in enumerate((*d.participants, *d.dropped))}
         self.table = Roundtable.of(d) if d.kind == "roundtable" else None
         self.lettering = timeline.Lettering(d)
@@ -56,11 +59,10 @@ class Page:
         """How the discussion ended, and was later reopened, just before this message."""
         return [result.ending_in_words(ending) for ending in self._d.earlier_endings if ending.messages == index]
 
-    def whole_change(self) -> list[changes.Row]:
-        """From the user's document to the agreed text."""
-        if self._d.document is None or self._d.agreed_text is None:
-            return []
-        return changes.rows(self._d.document.text, self._d.agreed_text)
+    def link_to(self, finding: Finding) -> str | None:
+        """Its file, from where the page will be. A code host opens it at the line."""
+        path = summary.path_from(self._folder, finding)
+        return path and quote(path, errors="replace") + (f"#L{finding.line}" if finding.line else "")
 
     def message_html(self, text: str) -> Markup:
         return Markup(markup.html(markup.parse(text)))
@@ -69,7 +71,7 @@ class Page:
         return Markup(markup.html(markup.parse_proposed(proposed_text, self._d)))
 
 
-def render(d: Discussion) -> str:
+def render(d: Discussion, folder: Path = Path()) -> str:
     environment = Environment(
         loader=PackageLoader(__name__, ""),
         autoescape=True,
@@ -79,7 +81,7 @@ def render(d: Discussion) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    shared = {"d": d, "page": Page(d), "most_participants": MAX_PARTICIPANTS}
+    shared = {"d": d, "page": Page(d, folder), "review_rules": review_rules, "most_participants": MAX_PARTICIPANTS}
     modules = {"changes": changes, "markup": markup, "result": result, "summary": summary, "timeline": timeline}
     environment.globals.update(shared | modules)
     return environment.get_template("page.html").render()
