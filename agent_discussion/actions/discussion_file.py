@@ -199,8 +199,8 @@ class DiscussionFile:
         return self._append(rules.stop)
 
     def reopen(self, text: str | None = None, *, rounds: int | None = None) -> Discussion:
+        from ..project.document import changed_file
         from ..project.repository import project_root
-        from ..project.subject import changed_file
 
         if rounds is not None and not 0 < rounds <= MAX_ROUNDS:
             raise InputError(f"--rounds must be from 1 to {MAX_ROUNDS:,}.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..errors import InputError, Refused
 from ..format.escape import tidy
@@ -13,14 +13,12 @@ from . import exclusions, piped
 from .briefing import MAX_BYTES, Briefing, Part, counted_files, few_of
 from .citations import Citations
 from .context import TOO_LARGE, FileReader
+from .diff import Diff, find_base, read_diff
 from .gate import Gate
 from .masks import Masks
 from .patterns import Pattern
 from .spelling import Spelling
 from .subject import Subject
-
-if TYPE_CHECKING:
-    from .diff import Diff
 
 _LARGE_BYTES = 100 << 10
 _BYTES_PER_TOKEN = 4
@@ -178,13 +176,11 @@ class Access:
             )
         return piped.load(copy, self._recorded.file)
 
-    def _read_diff(self) -> "Diff | None":
+    def _read_diff(self) -> Diff | None:
         """A bare `--diff` keeps the recorded ref, so that the command which started a discussion resumes it."""
         typed, settings = self._options.diff, self._recorded.settings
         if typed is None and not settings.diff:
             return None
-        from .diff import find_base, read_diff
-
         recorded_ref = settings.diff if settings.diff_ref is None else settings.diff_ref
         diff = read_diff(find_base(self.gate.top, typed or recorded_ref or ""), self.gate, self.masks)
         if diff.patches:
@@ -197,7 +193,7 @@ class Access:
         raise InputError(f"{nothing}{left_out} Name an earlier commit, such as HEAD~1.")
 
 
-def _report_diff(diff: "Diff", notice: Callable[[str], object]) -> None:
+def _report_diff(diff: Diff, notice: Callable[[str], object]) -> None:
     notice(f"Seats get the changes to {counted_files(len(diff.patches))} since {diff.base.description}.")
     for reason in dict.fromkeys(diff.left_out.values()):
         names = [name for name, why in diff.left_out.items() if why == reason]

@@ -1,5 +1,6 @@
 """What stands in every seat's prompt: the project's instructions for agents, `--context` files and the `--diff`."""
 
+import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -108,8 +109,6 @@ def size_of(parts: Iterable[Part]) -> int:
 
 
 def digest(text: str) -> str:
-    import hashlib
-
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 

@@ -4,10 +4,11 @@ import codecs
 import json
 import re
 from collections import Counter
+from pathlib import Path
 
 from ..discussion import differences
 from ..errors import InputError
-from ..format.model import MAX_DOCUMENT_BYTES, Document
+from ..format.model import MAX_DOCUMENT_BYTES, Discussion, Document
 from ..format.settings import DocumentSource
 from .decoding import NotText, decode
 
@@ -82,6 +83,21 @@ def revised(document: Document, text: str) -> Document:
     old_ends = document.source.other_line_ends
     new_ends = {new_number: old_ends[old_number] for old_number, new_number in staying if old_number in old_ends}
     return Document(source=document.source.model_copy(update={"other_line_ends": new_ends}), text=text)
+
+
+def changed_file(d: Discussion, top: Path) -> str | None:
+    """Whether the file of the stored document says something else now. It is only compared, and goes to nobody."""
+    if d.document is None:
+        return None
+    name = d.document.source.path
+    if not (top / name).is_file():  # as on another machine, where the stored text is all that there is
+        return None
+    try:
+        with (top / name).open("rb") as file:
+            is_same = document_from(file.read(MAX_DOCUMENT_BYTES + 1), name).text == d.document.text
+    except (OSError, InputError):
+        is_same = False
+    return None if is_same else f"{name} has changed"
 
 
 def _encoding_of(data: bytes) -> tuple[str, bool]:

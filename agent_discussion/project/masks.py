@@ -1,5 +1,6 @@
 """Replaces secret values in any text that goes to a seat, the discussion file or the terminal."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -144,6 +145,4 @@ def _occurrences(part: str, text: str, start: int = 0) -> Iterator[int]:
 
 
 def _digest(text: str) -> str:
-    import hashlib
-
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()

@@ -7,6 +7,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import bracex
+import regex
+from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
+
 from ..errors import InputError
 
 _MOST_ALTERNATIVES = 200
@@ -66,8 +70,6 @@ def without_braces(glob: str) -> list[str]:
     """`*.{csv,txt}` gives `*.csv` and `*.txt`."""
     if "{" not in glob:
         return [glob]
-    import bracex
-
     try:
         return bracex.expand(glob, keep_escapes=True, limit=_MOST_ALTERNATIVES)
     except bracex.ExpansionLimitException:
@@ -96,8 +98,6 @@ class Globs:
     """Tests a relative path against several globs at once. Case is ignored, as some file systems ignore it."""
 
     def __init__(self, globs: Iterable[str]) -> None:
-        import regex
-
         self._globs = list(globs)
         expressions = [expression for glob in self._globs for expression in _expressions(_folded(glob))]
         self._expression = regex.compile("|".join(expressions) or "(?!)", regex.DOTALL)
@@ -111,9 +111,6 @@ class Globs:
 
 def _expressions(glob: str) -> Iterator[str]:
     """Brackets count both as a set of letters and as themselves, because folders such as `[id]` are common."""
-    import regex
-    from pathspec.patterns.gitignore.basic import GitIgnoreBasicPattern
-
     for alternative in dict.fromkeys([glob, *without_braces(glob)]):
         alternative = alternative.replace("\\", "\\\\")
         for spelling in dict.fromkeys([alternative, alternative.replace("[", "\\[")]):

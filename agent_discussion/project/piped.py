@@ -7,6 +7,7 @@ import os
 import re
 import stat
 import sys
+import tempfile
 from pathlib import Path
 
 from .. import shell
@@ -62,8 +63,6 @@ def is_copy(name: str) -> bool:
 
 def save(text: str, file: Path) -> None:
     """Only this user can read the copy, and git ignores it."""
-    import tempfile
-
     copy = _path_of(name_of(text), file)
     try:
         with tempfile.NamedTemporaryFile(dir=sidecar_folder.make_for(file), delete=False) as unfinished:

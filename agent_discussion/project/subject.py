@@ -5,19 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..format.escape import one_line, tidy
-from ..format.model import MAX_DOCUMENT_BYTES, Discussion, Document
+from ..format.model import Discussion, Document
 from ..format.settings import Settings
 from .briefing import Part, digest, shown
-from .document import document_from
+from .diff import Diff, find_base, read_diff
+from .document import changed_file
 from .gate import Gate
 from .masks import Masks
-
-if TYPE_CHECKING:
-    from .diff import Diff
 
 MAX_TOPIC = 4000
 EARLIER = "This follows an earlier discussion"
@@ -34,7 +31,7 @@ class Subject:
     """The folder that the `context` patterns start from."""
     context: Mapping[str, tuple[Part, ...]]
     """The files of each pattern, and each piped text."""
-    diff: "Diff | None"
+    diff: Diff | None
     instructions: tuple[Part, ...]
     """The project's AGENTS.md and the like. Seats are given them, but a change in them is no new subject."""
     document: Document | None
@@ -110,25 +107,8 @@ class Subject:
         return None if is_same else f"{self.document.source.path} has changed"
 
 
-def changed_file(d: Discussion, top: Path) -> str | None:
-    """Whether the file of the stored document says something else now. It is only compared, and goes to nobody."""
-    if d.document is None:
-        return None
-    name = d.document.source.path
-    if not (top / name).is_file():  # as on another machine, where the stored text is all that there is
-        return None
-    try:
-        with (top / name).open("rb") as file:
-            is_same = document_from(file.read(MAX_DOCUMENT_BYTES + 1), name).text == d.document.text
-    except (OSError, InputError):
-        is_same = False
-    return None if is_same else f"{name} has changed"
-
-
 def work_digest(gate: Gate, masks: Masks) -> str | None:
     """Of `HEAD` and the uncommitted changes. None where that cannot be told, as outside git."""
-    from .diff import find_base, read_diff
-
     try:
         diff = read_diff(find_base(gate.top, "HEAD"), gate, masks)
     except InputError:

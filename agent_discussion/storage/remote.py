@@ -15,6 +15,7 @@ from ..discussion.snapshot import Snapshot
 from ..errors import DiscussionError, InputError
 from ..format.names import fold
 from ..project import sidecar_folder
+from ..project.masks import Masks
 from .branch import Branch, branch_name
 from .failures import TimedOut, WentBackwards, explained
 from .file import Decide, Store
@@ -244,8 +245,6 @@ class RemoteStore(Store):
 
     def _refuse_secrets(self, local: bytes) -> None:
         """What was written by hand has passed no mask, and a push cannot be taken back."""
-        from ..project.masks import Masks
-
         masks = Masks.of(self._project)
         text, published = (data.decode(errors="replace") for data in (local, self._remote_text))
         lines = zip(text.split("\n"), masks.apply_known(text).split("\n"), strict=True)
