@@ -27,8 +27,7 @@ _TURN_LINE = re.compile(rf"{syntax.INDENT}{syntax.BEFORE_MARKER}{syntax.TURN}\W*
 
 def cleaned(reply: str, name: str) -> str:
     """`name`'s message, and nothing around it."""
-    if "\x1b" in reply:
-        reply = _TERMINAL_ESCAPE.sub("", reply)
+    reply = _TERMINAL_ESCAPE.sub("", reply)
     reply = _without_outer_fence(_without_thinking(tidy(reply)))
     reply = _without_turn_marker(_without_own_heading(reply, name))
     return _without_fences_around_texts(reply) if "</" in reply else reply
@@ -46,8 +45,6 @@ def _without_thinking(reply: str) -> str:
 
 def _without_unopened_thinking(reply: str) -> str:
     """Some servers put the opening tag into the prompt, so that only the closing one is in the reply."""
-    if not _THINKING_CLOSES.search(reply):
-        return reply
     prose = fences.without_code(reply)
     text = _TEXT_BEGINS.search(prose)
     prose = prose[: text.start()] if text else prose

@@ -23,9 +23,7 @@ def joined(*parts: str) -> str:
 
 def tagged(tag: str, text: str, attributes: str = "") -> str:
     """`text` between tags that it cannot close."""
-    inside = text.strip("\n")
-    if "</" in inside:  # compiling the pattern is a tenth of the time that `wait` takes to print
-        inside = re.sub(rf"<(?=/{tag}\b)", "&lt;", inside, flags=re.IGNORECASE)
+    inside = re.sub(rf"<(?=/{tag}\b)", "&lt;", text.strip("\n"), flags=re.IGNORECASE)
     return f"<{tag}{attributes}>\n{inside}\n</{tag}>"
 
 

@@ -37,8 +37,6 @@ class Parts(NamedTuple):
 
 def take_apart(reply: str, seen: Snapshot) -> Parts:
     """`seen` is the discussion as the seat was shown it."""
-    if "<" not in reply:
-        return Parts(reply)
     message = reply
     try:
         if texts.has_text_before_edits(reply):

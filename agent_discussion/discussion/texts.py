@@ -55,8 +55,6 @@ class _Replacement(NamedTuple):
 
 def split_text(message: str) -> tuple[str, str | None]:
     """The message without the text between its <proposal> tags, and that text."""
-    if "<proposal>" not in message.lower():
-        return message, None
     opening = next((tag for tag in _TAG.finditer(fences.blanked(message)) if not tag["tag"].startswith("/")), None)
     if opening is None:
         return message, None

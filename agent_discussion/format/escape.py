@@ -63,9 +63,7 @@ def escape_inline(text: str, *, brackets: bool = False) -> str:
     text = UNSAFE.sub(lambda match: f"&#{ord(match[0])};", text)
     if brackets:
         text = text.replace("[", "&#91;").replace("]", "&#93;")
-    if "[" in text or "(" in text:
-        text = _BEFORE_COLON.sub(r"\1\\", text)
-    return text
+    return _BEFORE_COLON.sub(r"\1\\", text)
 
 
 def unescape_inline(text: str) -> str:
@@ -92,7 +90,7 @@ def escape(
         return not (line["stance"] and allow_stance)
 
     text = _RISKY_LINE.sub(lambda line: "\\" + line[0] if needs_backslash(line) else line[0], text)
-    if tags and "<" in text:
+    if tags:
         text = _TAG_LINE.sub(r"\\\g<0>", text)
     return text
 

@@ -15,8 +15,6 @@ _CODE_SPAN = re.compile(r"(?<!`)(`{1,2}+)[^`\n]++\1")
 
 def blocks(text: str) -> Iterator[tuple[int, int | None]]:
     """Where each fenced block starts and ends. The last has no end if it is never closed."""
-    if "```" not in text and "~~~" not in text:
-        return
     opener = None
     for fence in _FENCE.finditer(text):
         if opener is None:

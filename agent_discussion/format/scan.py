@@ -85,9 +85,7 @@ class Scan:
         self.entries.append(LineWarning(line=self.line_at(position), message=message))
 
     def _learn(self, *learnt: str) -> None:
-        new = {names.fold(name) for name in learnt} - self.names
-        if new:
-            self.names |= new
+        self.names |= {names.fold(name) for name in learnt}
         if len(self.names) > _MOST_NAMES:
             raise InputError(f"names over {_MOST_NAMES} speakers. The limit is {MAX_PARTICIPANTS} participants.")
 

@@ -11,10 +11,7 @@ _UNSPACED_SCRIPT = r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"
 @lru_cache(maxsize=16)
 def count_words(text: str) -> int:
     """Citations aside. In scripts that use no spaces, two characters count as a word."""
-    words = text.split()
-    count = len(words)
-    if _CITATION.search(text):
-        count -= sum(1 for word in words if _CITATION.search(word))
+    count = sum(1 for word in text.split() if not _CITATION.search(word))
     if not text.isascii():
         count += len(re.findall(_UNSPACED_SCRIPT, text)) // 2
     return count

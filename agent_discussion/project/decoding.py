@@ -52,8 +52,6 @@ def decode(data: bytes) -> str:
 
 
 def with_line_feeds(text: str) -> str:
-    if "\r" not in text:
-        return text
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

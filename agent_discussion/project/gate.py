@@ -90,7 +90,7 @@ class Gate:
         return not self.includes(path) and listing.is_ignored(path, self.top)
 
     def includes(self, path: Path) -> bool:
-        return bool(self.included) and self._included.match(path.as_posix())
+        return self._included.match(path.as_posix())
 
     def candidates(self, folder: Path, enters: listing.Enters) -> Iterator[str]:
         """The names below `folder` that git does not ignore, or that are included. See `allowed_among`."""
@@ -101,8 +101,7 @@ class Gate:
 
         listed = set()
         for name in listing.unignored_files(folder, self.top, enters_unless_hidden):
-            if self.included:
-                listed.add(name)
+            listed.add(name)
             yield name
         if self.included:
             for name in listing.every_file(folder, enters_unless_hidden):

@@ -46,7 +46,7 @@ _RESCAN_SECONDS = 30
 
 
 def secret_values(folder: Path) -> frozenset[str]:
-    """For the project that holds `folder`. Every message is checked against these, so most of the work is cached."""
+    """For the project that holds `folder`. Each call of a tool needs these, so the files are cached."""
     values = set(secret_values_among(os.environ))
     for path in _env_files(folder):
         try:
@@ -59,11 +59,11 @@ def secret_values(folder: Path) -> frozenset[str]:
 
 
 def secret_values_among(variables: Mapping[str, str]) -> frozenset[str]:
-    return _among(tuple(variables.items()))
+    return _among(list(variables.items()))
 
 
-@lru_cache(maxsize=8)
-def _among(variables: tuple[tuple[str, str], ...]) -> frozenset[str]:
+def _among(variables: list[tuple[str, str]]) -> frozenset[str]:
+    """A file may set one name twice, and then both values are secret."""
     values = set()
     names = {value for name, value in variables if _NAME_OF_ACCOUNT.search(name) and is_plain(value)}
     for name, value in variables:
@@ -106,7 +106,7 @@ def _in_file(path: str, changed_at: int, size: int) -> frozenset[str]:
     except (OSError, NotText):
         return frozenset()
     bindings = parse_stream(io.StringIO(text))
-    values = _among(tuple((binding.key, binding.value) for binding in bindings if binding.key and binding.value))
+    values = _among([(binding.key, binding.value) for binding in bindings if binding.key and binding.value])
     if path.endswith(_TEMPLATE_ENDINGS):  # mostly placeholders, which the project's manual may well quote
         return frozenset(filter(_looks_random, values))
     return values
