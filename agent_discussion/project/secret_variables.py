@@ -4,12 +4,12 @@ import io
 import os
 import re
 import time
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
-from . import sidecar_folder
+from . import listing, sidecar_folder
 from .decoding import NotText, text_of
 from .logins import logins_in
 from .randomness import is_plain
@@ -38,10 +38,12 @@ _POINTER = re.compile(r"~/\S+|[\w./-]*/[\w-]+\.[a-z0-9]{2,4}|\$\{\w+\}|\$[A-Z_]+
 _SHORTEST = 8
 _SHORTEST_WORDS = 16
 
+_ENV_FILE = re.compile(r"(?:^|/)(?:\.env[^/]*|[^/]*\.env|\.dev\.vars)\Z", re.IGNORECASE)
+_GENERATED = (".venv", "venv", "node_modules", "__pycache__", sidecar_folder.FOLDER)
 _TEMPLATE_ENDINGS = (".example", ".sample", ".template", ".dist")
 _LARGEST_FILE = 1 << 20
-_MOST_ENTRIES = 500_000
-_MOST_ENTRIES_WITHOUT_GIT = 10_000  # such a folder may be the user's home, or a whole disk
+_MOST_FILES = 500_000
+_MOST_FILES_WITHOUT_GIT = 10_000  # such a folder may be the user's home, or a whole disk
 _RESCAN_SECONDS = 30
 
 
@@ -97,58 +99,38 @@ def _looks_random(value: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _in_file(path: str, changed_at: int, size: int) -> frozenset[str]:
+def _in_file(path: Path, changed_at: int, size: int) -> frozenset[str]:
     """`changed_at` and `size` are only there to expire the cache."""
     from dotenv.parser import parse_stream  # dotenv_values would print a warning for each line of shell code
 
     try:
-        text = text_of(Path(path).read_bytes())
+        text = text_of(path.read_bytes())
     except (OSError, NotText):
         return frozenset()
     bindings = parse_stream(io.StringIO(text))
     values = _among([(binding.key, binding.value) for binding in bindings if binding.key and binding.value])
-    if path.endswith(_TEMPLATE_ENDINGS):  # mostly placeholders, which the project's manual may well quote
+    if path.name.endswith(_TEMPLATE_ENDINGS):  # mostly placeholders, which the project's manual may well quote
         return frozenset(filter(_looks_random, values))
     return values
 
 
-def _env_files(folder: Path) -> set[str]:
+def _env_files(folder: Path) -> set[Path]:
     folder, top = folder.resolve(), project_root(folder)
-    own_and_above = [each for each in (folder, *folder.parents) if each.is_relative_to(top)]
-    found = {path for each in own_and_above for path in _env_files_among(_entries(str(each)))}
-    return found | _env_files_below(top, int(time.monotonic() / _RESCAN_SECONDS))
+    found = set(_env_files_below(top, int(time.monotonic() / _RESCAN_SECONDS)))
+    for each in (folder, *folder.parents):
+        if each.is_relative_to(top):
+            found |= _env_files_among(each, listing.every_file(each, enters=lambda _: False))
+    return found
 
 
 @lru_cache(maxsize=8)
-def _env_files_below(top: Path, period: int) -> frozenset[str]:
+def _env_files_below(top: Path, period: int) -> set[Path]:
     """Such as apps/web/.env. The walk is bounded, shallow folders first. `period` is only there to expire the cache."""
-    found: set[str] = set()
-    waiting = deque([str(top)])
     is_project = is_repository(top) and top != Path(os.path.expanduser("~"))
-    entries_left = _MOST_ENTRIES if is_project else _MOST_ENTRIES_WITHOUT_GIT
-    while waiting and entries_left > 0:
-        entries = _entries(waiting.popleft())
-        entries_left -= len(entries) + 10  # opening a folder costs about as much as ten entries
-        found.update(_env_files_among(entries))
-        waiting.extend(entry.path for entry in entries if _may_hold_settings(entry))
-    return frozenset(found)
+    names = listing.every_file(top, lambda folder: folder.rpartition("/")[2] not in _GENERATED)
+    return _env_files_among(top, islice(names, _MOST_FILES if is_project else _MOST_FILES_WITHOUT_GIT))
 
 
-def _entries(folder: str) -> list[os.DirEntry[str]]:
-    try:
-        return list(os.scandir(folder))
-    except OSError:
-        return []
-
-
-def _env_files_among(entries: Iterable[os.DirEntry[str]]) -> Iterator[str]:
-    for entry in entries:
-        name = entry.name.lower()
-        is_env_file = name.startswith(".env") or name.endswith(".env") or name == ".dev.vars"
-        if is_env_file and os.path.isfile(entry.path):  # not a virtual environment, and not a pipe
-            yield entry.path
-
-
-def _may_hold_settings(entry: os.DirEntry[str]) -> bool:
-    is_generated = entry.name in (".git", ".venv", "venv", "node_modules", "__pycache__", sidecar_folder.FOLDER)
-    return not is_generated and entry.is_dir(follow_symlinks=False)
+def _env_files_among(folder: Path, names: Iterable[str]) -> set[Path]:
+    """Not a pipe, and not a link to a virtual environment."""
+    return {folder / name for name in names if _ENV_FILE.search(name) and os.path.isfile(folder / name)}
