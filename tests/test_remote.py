@@ -16,7 +16,7 @@ from agent_discussion import DiscussionFile, StorageError, read
 from agent_discussion.storage import remote_files
 from agent_discussion.storage.branch import Branch
 from agent_discussion.storage.failures import Unreachable
-from agent_discussion.storage.retries import PATIENCE
+from agent_discussion.storage.waits import PATIENCE
 
 from .conftest import speaker, until
 from .scripts import said

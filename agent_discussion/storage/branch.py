@@ -11,15 +11,14 @@ from urllib.parse import quote, unquote
 
 from ..errors import InputError, StorageError
 from ..format.model import MAX_FILE_BYTES
-from ..project.repository import GitAnswer, without_login
+from ..project.repository import GitAnswer, names_in, without_login
 from ..project.sidecar_folder import FOLDER
 from . import addresses
 from .addresses import Address, Addresses
 from .failures import TimedOut, Unreachable
 from .follower import TOO_LARGE
 from .git import Git
-from .retries import Retries
-from .waits import Waits
+from .waits import Retries, Waits
 
 PREFIX = "agent-discussion/"
 PUSH_PAUSES = (0.2, 0.6)
@@ -183,7 +182,7 @@ class Branch:
 
     def files(self, commit: str, wanted: tuple[str, ...]) -> dict[str, bytes]:
         found = {}
-        for entry in filter(None, self._git.checked("ls-tree", "-z", "--long", "--full-tree", commit).text.split("\0")):
+        for entry in names_in(self._git.checked("ls-tree", "-z", "--long", "--full-tree", commit).output):
             facts, _, name = entry.partition("\t")
             _, kind, blob, size = facts.split()
             if name in wanted and kind == "blob":

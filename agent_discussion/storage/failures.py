@@ -17,10 +17,6 @@ class Unreachable(StorageError):
     """The remote did not answer, and may answer later."""
 
 
-class WentBackwards(StorageError):
-    """The remote lacks text that it had. Only the user knows whether that was meant."""
-
-
 @contextlib.contextmanager
 def explained(path: Path) -> Iterator[None]:
     """Turns the system's errors into ours."""

@@ -1,13 +1,12 @@
 """Runs the user's `git` on a bare repository of our own, with the configuration of the user's repository."""
 
-import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
 from .. import shell
 from ..errors import InputError, StorageError
-from ..project.repository import GitAnswer, GitFailed, GitSetting, run_git
+from ..project.repository import GitAnswer, GitFailed, GitSetting, names_in, run_git
 from .failures import Unreachable
 from .waits import Waits
 
@@ -105,7 +104,7 @@ class Git:
 
 def _settings_in(listing: GitAnswer) -> list[GitSetting]:
     settings = []
-    for entry in filter(None, os.fsdecode(listing.output).split("\0")):
+    for entry in names_in(listing.output):
         key, has_value, value = entry.partition("\n")
         settings.append((key, value if has_value else "true"))
     return settings

@@ -12,16 +12,16 @@ from typing import NamedTuple, TypeVar
 from .. import shell
 from ..discussion.parser import snapshot_of
 from ..discussion.snapshot import Snapshot
-from ..errors import DiscussionError, InputError
+from ..errors import DiscussionError, InputError, StorageError
 from ..format.names import fold
 from ..project import sidecar_folder
 from ..project.masks import Masks
 from .branch import Branch, branch_name
-from .failures import TimedOut, WentBackwards, explained
+from .failures import TimedOut, explained
 from .file import Decide, Store
 from .git import Git
 from .lock import exclusive
-from .retries import Retries
+from .waits import Retries
 
 POLL = 1.0
 SEATS = ".seats"
@@ -222,7 +222,7 @@ class RemoteStore(Store):
         )
 
     def _report_going_backwards(self) -> None:
-        """A writer stops. A reader goes on with the local file, which is left as it is."""
+        """Only the user knows whether it was meant, so a writer stops. A reader goes on with the local file."""
         keep_remote, keep_local = (
             shell.join(["agent-discussion", "reconcile", "--keep", which, *self.arguments])
             for which in ("remote", "local")
@@ -234,7 +234,7 @@ class RemoteStore(Store):
             f"To publish it again: {keep_local}"
         )
         if self._is_writer:
-            raise WentBackwards(warning)
+            raise StorageError(warning)
         if warning != self._last_warning:
             self.notice(warning)
         self._last_warning = warning

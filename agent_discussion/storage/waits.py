@@ -1,14 +1,19 @@
-"""What cuts a store's waits short: its closing, and --timeout."""
+"""Waiting for a lock or a remote: trying again, until the store is closed or --timeout has passed."""
 
 import math
 import threading
 import time
+from collections.abc import Callable
+from typing import TypeVar
 
 from ..errors import StorageError
-from .failures import TimedOut
+from .failures import TimedOut, Unreachable
 
 SHORTEST_LIMIT = 2.0
 """Seconds. Even `--timeout 0` must leave time to take a lock, or to ask a remote once."""
+PATIENCE = 30.0
+"""Seconds for which a remote may be unreachable, unless someone is following the discussion."""
+T = TypeVar("T")
 
 
 class Waits:
@@ -35,3 +40,35 @@ class Waits:
             raise StorageError(f"{self._file_name} was closed while waiting for {waiting_for}.")
         if time.monotonic() >= self._deadline:
             raise TimedOut(f"The time ran out while waiting for {waiting_for}. Try again, or give a longer --timeout.")
+
+
+class Retries:
+    """Tells the user once when a remote stops answering, and once when it is back."""
+
+    def __init__(self, remote: str, waits: Waits, notice: Callable[[str], object]) -> None:
+        self._remote, self._waits, self._notice = remote, waits, notice
+        self._is_unreachable = False
+        self.followers = 0
+        """How many are watching the discussion. While any is, nothing is given up."""
+
+    def until_done(self, attempt: Callable[[], T | None]) -> T:
+        """The attempt gives None or False if it must be made again."""
+        give_up_at = time.monotonic() + PATIENCE
+        pause = 0.05
+        while True:
+            try:
+                result = attempt()
+            except Unreachable as outage:
+                if not self.followers and time.monotonic() > give_up_at:
+                    raise
+                if not self._is_unreachable:
+                    self._notice(f"{outage} Trying again.")
+                self._is_unreachable = True
+                pause = min(pause * 2, 3.0)
+            else:
+                if self._is_unreachable:
+                    self._notice("The remote answers again.")
+                self._is_unreachable = False
+                if result is not None and result is not False:
+                    return result
+            self._waits.pause(pause, self._remote)
