@@ -4,9 +4,11 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+
+from pydantic import TypeAdapter
 
 from ..format.header import read_header
 from . import listing, sidecar_folder
@@ -14,6 +16,7 @@ from .decoding import with_line_feeds
 from .masks import HashedValue, Masks
 from .patterns import Matcher, Pattern, as_in_gitignore
 from .repository import project_root
+from .secret_variables import secret_values
 
 # The names of files and folders that are kept back, at any depth.
 _VARIABLES = (".env*", "*.env", ".dev.vars", "*.tfvars{,.json}", "*.tfstate*", ".secrets")
@@ -127,7 +130,7 @@ class Gate:
 
     def masks(self) -> Masks:
         """The secret values as they are now, so that a key which was added to .env a moment ago is among them."""
-        return Masks.of(self.root).including_hashed(self.inherited_secrets)
+        return Masks(secret_values(self.root), self.inherited_secrets)
 
     def excluding(self, patterns: Iterable[str]) -> "Gate":
         """A narrower gate. The patterns are as in a .gitignore at `root`."""
@@ -136,20 +139,12 @@ class Gate:
 
     def to_json(self) -> str:
         """For a tool server in another process. It holds no secret value."""
-        fields: dict[str, object] = {"root": self.root, "excluded": self.excluded, "included": self.included}
-        fields |= {"base": self.base, "may_run": self.may_run}
-        return json.dumps(fields | {"secrets": self.masks().hashed()}, default=str)
+        sent = replace(self, inherited_secrets=tuple(self.masks().hashed()))
+        return json.dumps(asdict(sent), default=str)
 
     @classmethod
     def from_json(cls, text: str) -> "Gate":
-        fields = json.loads(text)
-
-        def patterns(key: str) -> tuple[Pattern, ...]:
-            return tuple(Pattern(Path(path) if path else None, glob) for path, glob in fields[key])
-
-        secrets = tuple(HashedValue(*secret) for secret in fields["secrets"])
-        root = Path(fields["root"])
-        return cls(root, patterns("excluded"), patterns("included"), fields["base"], fields["may_run"], secrets)
+        return TypeAdapter(cls).validate_python(json.loads(text))  # its own reader refuses a name that is not UTF-8
 
     @cached_property
     def top(self) -> Path:

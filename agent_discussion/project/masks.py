@@ -52,9 +52,6 @@ class Masks:
     def including(self, *values: str) -> "Masks":
         return Masks([*self._values, *values], self._hashed)
 
-    def including_hashed(self, hashed: Iterable[HashedValue]) -> "Masks":
-        return Masks(self._values, [*self._hashed, *hashed])
-
     def hashed(self) -> list[HashedValue]:
         return [*self._hashed, *map(HashedValue.of, self._values)]
 
