@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self, cast
 from pydantic import Field
 
 from ..format.model import Discussion, LineWarning, Message, without_fingerprint
-from ..format.names import fold
+from ..format.names import fold, same
 from ..format.value import Model
 from . import loose_lines, replies
 from .anonymity import anonymous_statements
@@ -88,10 +88,9 @@ class Roundtable(Model):
 
     @classmethod
     def of(cls, d: Discussion) -> Self:
-        texts = _Texts(d)
-        seats = _seats(d, texts)
-        motion, evidence = _motion_and_evidence(d, texts)
-        outcome, synthesis = _outcome_and_synthesis(d, texts)
+        seats = _seats(d)
+        motion, evidence = _motion_and_evidence(d)
+        outcome, synthesis = _outcome_and_synthesis(d)
         sections = replies.sections(synthesis)
         return cls(
             topic=d.topic,
@@ -113,16 +112,10 @@ class Roundtable(Model):
         )
 
 
-class _Texts:
-    """The first message of each speaker under each label, which is the one that counts."""
-
-    def __init__(self, d: Discussion) -> None:
-        self._texts: dict[tuple[str, str], str] = {}
-        for message in d.messages:
-            self._texts.setdefault((fold(message.speaker), message.label.title()), message.text)
-
-    def by(self, name: str, label: str) -> str:
-        return self._texts.get((fold(name), label), "")
+def _text_by(d: Discussion, name: str, label: str) -> str:
+    """A speaker's first message under a label is the one that counts."""
+    own = (message for message in d.messages if same(message.speaker, name))
+    return next((message.text for message in own if message.label.title() == label), "")
 
 
 def _stage(d: Discussion, motion: str, seats: list[TableSeat]) -> Stage:
@@ -137,16 +130,16 @@ def _stage(d: Discussion, motion: str, seats: list[TableSeat]) -> Stage:
     return "verdict"
 
 
-def _motion_and_evidence(d: Discussion, texts: _Texts) -> tuple[str, str]:
-    framed = texts.by(CHAIR, MOTION)
+def _motion_and_evidence(d: Discussion) -> tuple[str, str]:
+    framed = _text_by(d, CHAIR, MOTION)
     if not framed and d.settings.exact:
         return d.topic, ""
     motion, _, evidence = framed.partition("\n")
     return motion, evidence.strip()
 
 
-def _outcome_and_synthesis(d: Discussion, texts: _Texts) -> tuple[Outcome | None, str]:
-    synthesis = texts.by(CHAIR, VERDICT)
+def _outcome_and_synthesis(d: Discussion) -> tuple[Outcome | None, str]:
+    synthesis = _text_by(d, CHAIR, VERDICT)
     outcome = replies.OUTCOME.closing(synthesis) if d.settings.format >= 2 else None
     if outcome:
         return outcome, replies.without_outcome(synthesis)
@@ -157,10 +150,10 @@ def _driver(d: Discussion, name: str) -> str:
     return without_fingerprint(d.settings.seat(name) or "")
 
 
-def _seats(d: Discussion, texts: _Texts) -> list[TableSeat]:
+def _seats(d: Discussion) -> list[TableSeat]:
     everyone = [name for name in d.participants if fold(name) != CHAIR]
-    statements = {name: texts.by(name, STATEMENT) for name in everyone}
-    reviews = {name: texts.by(name, REVIEW) for name in everyone}
+    statements = {name: _text_by(d, name, STATEMENT) for name in everyone}
+    reviews = {name: _text_by(d, name, REVIEW) for name in everyone}
     shown = anonymous_statements(statements, d.topic) if any(reviews.values()) else {}
     letterings = {name: list(d.settings.letterings.get(fold(name), ())) for name in everyone}
     rankings = {name: _ranking(d, reviews[name], letterings[name], name) for name in everyone}

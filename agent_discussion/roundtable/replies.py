@@ -5,7 +5,7 @@ A line that decides something counts only if it is exactly in form. For any othe
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_uppercase
 from typing import Any, Generic, Literal, TypeVar, get_args
 
@@ -96,20 +96,15 @@ class DecidingLine(Generic[T]):
         return self.certain(answer)
 
 
-def _one_of(values: Sequence[T]) -> Callable[[str], T | None]:
+def _one_of(label: str, values: Sequence[T]) -> DecidingLine[T]:
     by_spelling = {str(value): value for value in values}
-    return lambda written: by_spelling.get("-".join(written.split()))
+    forms = "\n".join(f"{label}: {value}" for value in values)
+    return DecidingLine(label, forms, lambda written: by_spelling.get("-".join(written.split())))
 
 
-def _forms(label: str, values: Sequence[str]) -> str:
-    return "\n".join(f"{label}: {value}" for value in values)
-
-
-_POSITIONS: tuple[Position, ...] = get_args(Position)
-_OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
-POSITION = DecidingLine("Position", _forms("Position", _POSITIONS), _one_of(_POSITIONS))
-REVIEW_POSITION = DecidingLine("Position", POSITION.forms, POSITION.read_value, partner="Ranking")
-OUTCOME = DecidingLine("Outcome", _forms("Outcome", _OUTCOMES), _one_of(_OUTCOMES))
+POSITION: DecidingLine[Position] = _one_of("Position", get_args(Position))
+REVIEW_POSITION = replace(POSITION, partner="Ranking")
+OUTCOME: DecidingLine[Outcome] = _one_of("Outcome", get_args(Outcome))
 
 
 def letters_of(lettering: Sequence[str]) -> dict[str, str]:
