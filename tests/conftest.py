@@ -13,7 +13,7 @@ from .processes import has_gone
 
 ROOT = Path(__file__).parent.parent
 PROGRAM = str(Path(sys.executable).with_name("agent-discussion"))
-# The same tests make the long run that docs/faults.md reports: LONG=1 pytest
+# The same tests make the long run that docs/code.md reports: LONG=1 pytest
 LONG = bool(os.environ.get("LONG"))
 
 settings.register_profile(

@@ -238,7 +238,7 @@ def test_doctor_shows_the_files_and_panels_in_force(own, projects, file, capsys)
 
 
 def test_the_examples_in_the_manual_are_valid(own, tmp_path):
-    examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "panels.md").read_text("utf-8"), re.DOTALL)
+    examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "reference.md").read_text("utf-8"), re.DOTALL)
     assert examples
     for example in examples:
         own.write_text(example)

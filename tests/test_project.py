@@ -16,7 +16,7 @@ from agent_discussion import cli
 from .conftest import ROOT
 
 PACKAGE = ROOT / "agent_discussion"
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("protocol/skills/*/SKILL.md")]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md"), *ROOT.glob("protocol/skills/*/SKILL.md")]
 LAYERS = re.findall(r"^\| `(\w+)(?:/|\.py)` \|", (ROOT / "docs" / "code.md").read_text("utf-8"), re.MULTILINE)
 ONLY_IN = {"filelock": "storage", "watchdog": "storage", "typer": "cli", "rich": "views", "prompt_toolkit": "views"}
 
@@ -52,8 +52,14 @@ def test_no_two_classes_share_a_name():
 
 
 def test_every_public_name_loads_and_is_documented():
-    page = (ROOT / "docs" / "python.md").read_text("utf-8")
-    assert [name for name in agent_discussion.__all__ if not (getattr(agent_discussion, name) and name in page)] == []
+    page = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    assert [name for name in agent_discussion.__all__ if not getattr(agent_discussion, name)] == []
+    assert [name for name in agent_discussion.__all__ if not re.search(rf"`{name}\b", page)] == []
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -65,12 +71,23 @@ def test_the_commands_and_links_in_a_page_exist(page):
         flags = {flag for option in command.params for flag in (*option.opts, *option.secondary_opts)}
         flags |= {"--help", "--help-all"}
         assert {word for word in words if word.startswith("--")} <= flags, line
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        assert not anchor or anchor in anchors_of(linked), f"{target}#{anchor}"
+
+
+def test_the_files_and_functions_that_the_page_on_the_code_names_exist():
+    page = (ROOT / "docs" / "code.md").read_text("utf-8")
+    paths = re.findall(r"`(\w+/[\w/]+\.py)`", page)
+    assert paths
+    assert [path for path in paths if not (PACKAGE / path).exists()] == []
+    for name, path in re.findall(r"`(\w+)`,?\s+in\s+`([\w/]+\.py)`", page):
+        assert re.search(rf"(def|class) {name}\b", (PACKAGE / path).read_text("utf-8")), f"{name} in {path}"
 
 
 def test_every_command_and_flag_is_in_the_reference():
-    page, program = (ROOT / "docs" / "commands.md").read_text("utf-8"), typer.main.get_command(cli.build())
+    page, program = (ROOT / "docs" / "reference.md").read_text("utf-8"), typer.main.get_command(cli.build())
     options = [option for command in (program, *program.commands.values()) for option in command.params]
     names = [*program.commands, *(flag for option in options for flag in option.opts if flag.startswith("--"))]
     assert [name for name in names if not re.search(rf"(?<![\w-]){name}(?![\w-])", page)] == []

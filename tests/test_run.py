@@ -313,8 +313,10 @@ def voter(name, vote):
 @pytest.mark.parametrize(("votes", "passes"), [("merge merge", True), ("block block", False), ("merge block", False)])
 def test_the_documented_ci_job_passes_only_on_an_agreement_to_merge(shell, votes, passes):
     repository_with_a_change(shell.folder)
-    page = (ROOT / "docs" / "commands.md").read_text("utf-8")
-    job = re.search(r"## Gate a CI job.*?```sh\n(.*?)```", page, re.DOTALL)[1].replace("origin/main", "main")
+    page = (ROOT / "docs" / "guide.md").read_text("utf-8")
+    job = re.search(r"## Act on a choice in a script.*?```sh\n(.*?)```", page, re.DOTALL)[1].replace(
+        "origin/main", "main"
+    )
     for name, vote in zip(("claude", "codex"), votes.split(), strict=True):
         job = job.replace(f"--agent {name}", f"--agent {shlex.quote(voter(name, vote))}")
     path = f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"

@@ -8,5 +8,6 @@ entry, and gives the next ones. The other modules answer questions about a snaps
 - What is appended for a join, a post, a Note, a drop or a reopening? `rules`.
 - What is a seat asked? `prompts`. What is an open agent told? `open_agent`.
 - What does a seat's reply hold? `cleaning`, `replies` and `texts`. Must it be asked what it meant? `read_back`.
-- What is the outcome, for someone who must act on it? `result`.
+- Which findings may be proposed, and when does a review pass? `review_rules`. What is it asked? `review_prompts`.
+- What is the outcome, for someone who must act on it? `result`. Which text does the user take away? `chosen_text`.
 """

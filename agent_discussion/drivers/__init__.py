@@ -4,10 +4,12 @@
     base.py        what every driver is given and gives back
     facts.py       what a driver declares about itself, and the check of what follows `DRIVER:`
     process/       child processes, and the base of the drivers that keep one running
-    acp/, chat     the protocols that several drivers share
+    acp/, chat/    the protocols that several drivers share
     event_loop.py  what a run's seats share, and waiting for our tools
-    mcp.py         our reading tools, for the programs that take them as an MCP server
+    mcp.py         our tools, for the programs that take them as an MCP server
     failures.py    which of a maker's errors will pass
+    network.py     HTTP connections, with the user's proxies and certificates
+    tokens.py      what a request used, from each maker's own words for it
     function.py    a Python function in a seat, which has no name on the command line
 
 There is no list of drivers. They are found by listing `by_name`, and each is imported when it is first asked for.

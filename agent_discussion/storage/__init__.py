@@ -1,11 +1,12 @@
 """Where a discussion is stored. The only part that uses filelock and watchdog.
 
-Every write goes through `Store.append` (file.py): take the lock (lock.py), read what is new (follower.py), let the
-rules decide what to add, write it and read it back. `Store.watch` (changes.py) tells when someone else has written.
-Locks, drafts and rescued text are in a folder beside the file (sidecar.py).
+To append to a file on this machine, `Store.append` (file.py) takes the lock (lock.py), reads what is new (follower.py),
+lets the rules decide what to add, writes it and reads it back. By-hand writers append too, and take no lock.
+`Store.watch` (changes.py) tells when someone else has written. Locks, drafts and rescued text are in a folder beside
+the file (sidecar.py).
 
-Under `--remote`, `RemoteStore` (remote.py) does the same with a git branch (branch.py): a push is the lock, and the
-local file mirrors the branch. git.py is our bare repository, with the user's own configuration.
+Under `--remote`, `RemoteStore` (remote.py) has an `append` of its own, to a git branch (branch.py): a push is the lock,
+and the local file mirrors the branch. git.py is our bare repository, with the user's own configuration.
 
 whole_file.py replaces a file that is no discussion: an export, or the user's document.
 """

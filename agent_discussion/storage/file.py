@@ -55,7 +55,7 @@ def _refuse_link_to_new_file(link: Path, target: Path) -> None:
 
 
 class Store:
-    """The only way to one discussion's file. Safe to use from several threads."""
+    """One discussion's file. Safe to use from several threads."""
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)

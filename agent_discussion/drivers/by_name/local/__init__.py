@@ -1,4 +1,14 @@
-"""The `local` driver: a small model on this machine, with no account."""
+"""The `local` driver: a small model on this machine, with no account.
+
+A model of this size copies a transcript that it is shown, and agrees with whoever asks. So it is asked one narrow thing
+at a time (`questions`, `voice`). It restates the topic as two options, scores each standing proposal alone against the
+latest arguments or else the Notes, and writes one sentence for each move. Code writes the stance from those scores
+(`debater`, or `panelist` at a roundtable), so it picks between proposals and never blends them. The prompts were tuned
+on the demo's topic.
+
+`weights` and `convert` prepare a model once. `engine` starts one `worker` for it, which the seats share, and which
+serves llama.cpp on a loopback port that needs a random key. Each kind of question keeps its own cached prefix.
+"""
 
 import os
 import re
