@@ -1,8 +1,6 @@
 """From a file's bytes to a `Snapshot`. It is incremental, so that a late turn costs no more than an early one."""
 
-from copy import copy
 from functools import reduce
-from typing import Self
 
 from ..errors import NotADiscussion
 from ..format import names
@@ -33,11 +31,6 @@ class Parser:
         """As far as later bytes cannot change it, which is always to a marker."""
         self._has_voided = False
         self._bytes_before_first_turn = b""
-
-    def copy(self) -> Self:
-        twin = copy(self)
-        twin._reader = self._reader.copy()
-        return twin
 
     def feed(self, data: bytes) -> Snapshot:
         reader = self._reader

@@ -27,12 +27,6 @@ class Reader:
         self.gap = ""
         self.has_open_fence = False
 
-    def copy(self) -> "Reader":
-        twin = Reader()
-        twin._decoder.setstate(self._decoder.getstate())
-        twin._tail, twin._above_tail = self._tail, self._above_tail
-        return twin
-
     def feed(self, data: bytes) -> tuple[list[Entry], list[Entry]]:
         """The entries that are now settled, and those of the rest, which the next call gives afresh."""
         text, bad_bytes = self._decode(data)

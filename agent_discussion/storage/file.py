@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from ..discussion import order, rules
+from ..discussion.parser import snapshot_of
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError, StorageError
 from ..format.model import MAX_FILE_BYTES
@@ -175,7 +176,7 @@ class Store:
         if self._follower.in_doubt:
             return None
         repair = rules.repair(d)
-        repaired = self._follower.parser.copy().feed((d.file_end.gap + repair).encode()) if repair else d
+        repaired = snapshot_of(self._follower.data + (d.file_end.gap + repair).encode()) if repair else d
         text = decide(repaired)
         if text and not isinstance(text, rules.Continuation):
             text = d.file_end.gap + (repair + "\n" if repair else "") + text

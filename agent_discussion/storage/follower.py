@@ -38,8 +38,8 @@ class Follower:
     def forget(self) -> None:
         """Read the file as new next time, so that text which we removed on purpose is not taken for a loss."""
         self.data = b""
-        self.parser = Parser()
-        self.discussion = self.parser.feed(b"")
+        self._parser = Parser()
+        self.discussion = self._parser.feed(b"")
         self._stamp: Stamp | None = None
         self._changed_at = time.monotonic()
         self._shrunk_at: float | None = None
@@ -103,10 +103,10 @@ class Follower:
     def _extend(self, added: bytes, status: os.stat_result) -> None:
         if added:
             try:
-                self.discussion = self.parser.feed(added)
+                self.discussion = self._parser.feed(added)
             except InputError as error:
-                self.parser = Parser()
-                self.parser.feed(self.data)
+                self._parser = Parser()
+                self._parser.feed(self.data)
                 raise InputError(f"{self._shown_as} {error}") from None
             # A file that is first seen was last changed when it says, unless that machine's clock is ahead.
             age = 0.0 if self.data else max(0.0, time.time() - status.st_mtime)
@@ -133,6 +133,6 @@ class Follower:
             self._notice(f"{self._shown_as} was edited, and has {messages_lost} fewer messages. {rescue}")
         elif fault:
             raise InputError(f"{self._shown_as} {fault}")
-        self.data, self.parser, self.discussion = data, parser, discussion
+        self.data, self._parser, self.discussion = data, parser, discussion
         self._stamp = _stamp(status) if status else None
         self._shrunk_at, self._changed_at = None, time.monotonic()
