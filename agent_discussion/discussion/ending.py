@@ -1,4 +1,4 @@
-"""When a discussion ends, and what the append that ends it says."""
+"""When a discussion ends, and what a deadlock or a stop then says."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -42,14 +42,6 @@ def is_due(d: Snapshot) -> bool:
     """Whether the turn was passed where the discussion should have ended, as by-hand writers do."""
     tally = Tally.of(d.history)
     return not d.over and (tally.agreed() is not None or tally.is_deadlocked())
-
-
-def agreement(proposal: Proposal) -> str:
-    return writer.setting("status", "agreed") + writer.end("AGREED", proposal.title)
-
-
-def deadlock() -> str:
-    return writer.setting("status", "deadlocked") + writer.end("DEADLOCKED")
 
 
 def stop(d: Snapshot) -> str:

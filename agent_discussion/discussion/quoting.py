@@ -71,12 +71,12 @@ def _quoted(speaker: str, label: str, text: str, known: frozenset[str]) -> str:
 
 def on_the_table(d: Snapshot) -> list[Proposal]:
     """What is backed, what was offered in an opening and awaits an answer, and what stood before a Note or a drop."""
-    found = [standing.proposal for standing in d.standing]
+    found = [d.backing.get(0), *d.history.talk.stood_before, *(standing.proposal for standing in d.standing)]
     for index in d.last_spoke.values():
         message = d.messages[index]
         if index >= d.counted_from and proposals.is_opening(message):
-            found += filter(None, [d.backing.get(message.round or 0)])
-    each_once = {id(proposal): proposal for proposal in [*filter(None, [d.backing.get(0)]), *d.stood_before, *found]}
+            found.append(d.backing.get(message.round or 0))
+    each_once = {id(proposal): proposal for proposal in found if proposal}
     return sorted(each_once.values(), key=lambda proposal: proposal.round)
 
 

@@ -325,9 +325,10 @@ def _ending(d: Snapshot, name: str, h: History) -> str:
     tally = Tally.of(h)
     agreed = tally.agreed()
     if agreed:
-        return ending.agreement(agreed)
+        return writer.setting("status", "agreed") + writer.end("AGREED", agreed.title)
     if tally.is_deadlocked():
-        return writer.message(name, "Closing", escaped(d, name, ending.closing_remark(tally))) + ending.deadlock()
+        remark = writer.message(name, "Closing", escaped(d, name, ending.closing_remark(tally)))
+        return remark + writer.setting("status", "deadlocked") + writer.end("DEADLOCKED")
     return ""
 
 

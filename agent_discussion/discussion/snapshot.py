@@ -87,14 +87,6 @@ class Snapshot(Discussion):
         return self.history.talk.proposals
 
     @property
-    def backed_by(self) -> dict[str, Proposal | None]:
-        return self.history.positions
-
-    @property
-    def stood_before(self) -> tuple[Proposal, ...]:
-        return self.history.talk.stood_before
-
-    @property
     def note_indexes(self) -> tuple[int, ...]:
         return tuple(self.history.talk.notes)
 

@@ -48,7 +48,7 @@ def read_stance(line: str, *, literally: bool = False) -> Stance | None:
     if not wording(words):
         return None
     says_no = keyword != "proposal" and wording(words).lower() == "no"
-    if not literally and (says_no or is_placeholder(words)):
+    if not literally and (says_no or _PLACEHOLDER.fullmatch(words)):
         return None
     if keyword == "proposal":
         return Stance(kind="proposal", text=words)
@@ -56,10 +56,6 @@ def read_stance(line: str, *, literally: bool = False) -> Stance | None:
         return Stance(kind="deadlock", text=words)
     number = _ROUND_ALONE.fullmatch(words)
     return Stance(kind="accepts", text=words, round=int(number[1]) if number else None)
-
-
-def is_placeholder(words: str) -> bool:
-    return _PLACEHOLDER.fullmatch(words) is not None
 
 
 def _undecorated(match: re.Match[str]) -> str:

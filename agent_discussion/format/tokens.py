@@ -24,21 +24,17 @@ _LINE = re.compile(
 )
 _GLUED_HEADING = re.compile(rf"[ ]?{syntax.HEADING}", syntax.FLAGS)
 _INLINE_REACH = 130
-# Each is also the name of a group in `_LINE`.
-_SIMPLE_KINDS: tuple[Literal["end", "fence", "tag", "misnamed", "user"], ...] = (
-    "end",
-    "fence",
-    "tag",
-    "misnamed",
-    "user",
-)
+
+TokenKind = Literal["turn", "inline turn", "end", "setting", "tag", "heading", "user", "misnamed", "fence"]
+_SIMPLE_KINDS: tuple[TokenKind, ...] = ("end", "fence", "tag", "misnamed", "user")
+"""Each is also the name of a group in `_LINE`."""
 
 
 @dataclass(slots=True)
 class Token:
     """A line that is syntax, unless what stands around it says otherwise."""
 
-    kind: Literal["turn", "inline turn", "end", "setting", "tag", "heading", "user", "misnamed", "fence"]
+    kind: TokenKind
     match: re.Match[str]
 
     @property

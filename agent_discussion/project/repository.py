@@ -63,10 +63,7 @@ def without_login(text: str) -> str:
 
 def repository_of(folder: Path) -> Path | None:
     """The top of the git work tree that holds `folder`."""
-    for candidate in (folder, *folder.parents):
-        if is_repository(candidate):
-            return candidate
-    return None
+    return next(filter(is_repository, (folder, *folder.parents)), None)
 
 
 def is_repository(folder: Path) -> bool:
@@ -85,7 +82,7 @@ def head_commit(folder: Path) -> str | None:
     if repository_of(folder.resolve()) is None:
         return None
     try:
-        return git(folder, "rev-parse", "--short", "HEAD").decode().strip()
+        return git_text(folder, "rev-parse", "--short", "HEAD")
     except GitFailed:
         return None
 
