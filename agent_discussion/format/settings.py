@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import Field
@@ -115,26 +116,17 @@ def _read_dollars(value: str) -> float:
     return dollars
 
 
-def _are_texts(values: Any) -> bool:
-    return all(isinstance(value, str) and "\0" not in value for value in values)
+def _json_of_texts(kind: type, expected: str) -> _Spelling:
+    """`kind` is list or dict."""
 
+    def read(written: str) -> Any:
+        value = json.loads(written)
+        texts = value.values() if isinstance(value, dict) else value
+        if not (isinstance(value, kind) and all(isinstance(text, str) and "\0" not in text for text in texts)):
+            raise ValueError(written)
+        return tuple(value) if isinstance(value, list) else value
 
-def _read_list(value: str) -> tuple[str, ...]:
-    values = json.loads(value)
-    if not (isinstance(values, list) and _are_texts(values)):
-        raise ValueError(value)
-    return tuple(values)
-
-
-def _read_table(value: str) -> dict[str, str]:
-    table = json.loads(value)
-    if not (isinstance(table, dict) and _are_texts(table.values())):
-        raise ValueError(value)
-    return table
-
-
-def _write_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return _Spelling(read, partial(json.dumps, ensure_ascii=False), expected)
 
 
 def _write_switch(is_on: bool) -> str:
@@ -145,8 +137,8 @@ _TEXT = _Spelling(str, str, "text")
 _OFF_UNLESS_ON = _Spelling(lambda value: value == "on", _write_switch, "on or off")
 _ON_UNLESS_OFF = _Spelling(lambda value: value != "off", _write_switch, "on or off")
 _DOLLARS = _Spelling(_read_dollars, lambda dollars: repr(round(dollars, 6)), "a number of dollars")
-_LIST = _Spelling(_read_list, _write_json, 'a list such as ["docs/*.md"]')
-_TABLE = _Spelling(_read_table, _write_json, "a JSON object of texts")
+_LIST = _json_of_texts(list, 'a list such as ["docs/*.md"]')
+_TABLE = _json_of_texts(dict, "a JSON object of texts")
 _NAMES = _Spelling(lambda value: tuple(names.split(value)), ", ".join, "names with commas between")
 _SOURCE = _Spelling(
     lambda value: DocumentSource.model_validate_json(value),
@@ -234,9 +226,8 @@ def updated(settings: Settings, key: str, written: str) -> tuple[Settings, str |
         changes: dict[str, object] = {"malformed": (*others_malformed, key)}
         if key == "exclude":  # whoever typed it meant to hide something, so it is taken for one pattern
             changes["exclude"] = (*settings.exclude, written)
-        return settings.model_copy(
-            update=changes
-        ), f"`{key}` must be {known.spelling.expected}, so this line is ignored."
+        warning = f"`{key}` must be {known.spelling.expected}, so this line is ignored."
+        return settings.model_copy(update=changes), warning
     if known.per_name:
         value = getattr(settings, known.field) | {names.fold(name): value}
     if key == "format":
