@@ -30,12 +30,13 @@ def findings_for(prompt):
 
 
 def reply(prompt):
-    task = prompt[max(prompt.rfind("Write Round "), 0) :]
+    """It accepts only the text that it would write itself, since one on the table may be about older code."""
     if "Write Round " not in prompt:
         return "It changes some files."
-    if offered := re.findall(r"^- Round (\d+) \(backed by", task, re.MULTILINE):
-        return f"Accepts: Round {offered[0]}"
-    return f"I have read it.\n\n<proposal>\n{findings_for(prompt)}\n</proposal>\n\nProposal: These are the findings."
+    text = findings_for(prompt)
+    if same := re.search(rf'<proposed-text round="(\d+)">\n{re.escape(text)}\n</proposed-text>', prompt):
+        return f"Accepts: Round {same[1]}"
+    return f"I have read it.\n\n<proposal>\n{text}\n</proposal>\n\nProposal: These are the findings."
 
 
 class Reviewers:

@@ -138,7 +138,7 @@ STEPS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(60 if LONG else 4))
+@pytest.mark.parametrize("seed", range(60) if LONG else [0, 1, 2, 27])
 def test_no_open_finding_vanishes_and_no_fault_passes(tmp_path, seed):
     branch = Branch(tmp_path, seed)
     for step in [*branch.chance.choices(list(STEPS), list(STEPS.values()), k=25), Branch.review_twice]:
