@@ -173,6 +173,18 @@ def test_a_wildcard_that_matches_nothing_is_reported_and_a_recorded_file_may_go(
     assert first.resumed(project, exclude=["*.cvs", "pay.csv"]).notices == []
 
 
+@needs_git
+def test_a_file_that_git_stores_encrypted_reaches_no_seat(tmp_path):
+    commit(put(tmp_path, {".gitattributes": "vault/** filter=git-crypt\n*.ipynb filter=strip\n"}))
+    for name in ("git-crypt", "strip"):
+        git(tmp_path, "config", f"filter.{name}.clean", "cat")
+    commit(put(tmp_path, ["vault/old.txt", "a.ipynb"]))
+    run = Run(put(tmp_path, ["vault/new.txt"]), context=["."])
+    assert_kept_back(run, "vault/old.txt")
+    assert_kept_back(run, "vault/new.txt")
+    assert run.given == ["a.ipynb"]
+
+
 def test_a_negation_is_refused_and_from_a_file_opens_nothing(project):
     put(project, [".env"])
     with pytest.raises(InputError, match="cannot undo"):

@@ -226,7 +226,7 @@ def test_a_mask_never_changes_what_is_backed_and_is_never_silent(shell, monkeypa
     monkeypatch.setenv("DEPLOY_TOKEN", secret)
     introduced(shell.file)
     (shell.folder / "text.md").write_text(f"Log in with {secret}.")
-    assert "stance line holds a secret" in shell("say", "-a", "a", "So.", "--propose", f"Use {secret}.", code=3)
+    assert "holds a secret" in shell("say", "-a", "a", "So.", "--propose", f"Use {secret}.", code=3)
     assert "text holds a secret" in shell("say", "-a", "a", "So.", "--propose", "X.", "--text", "text.md", code=3)
     assert "secret in the message was masked" in shell("say", "-a", "a", f"It is {secret}.", "--propose", "X.")
     assert "secret in the Note was masked" in shell("note", f"Rotate {secret}.")

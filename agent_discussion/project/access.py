@@ -111,7 +111,8 @@ class Access:
             spellings = [*settings.exclude, *self._spelling.of_exclusions(new)]
         else:
             spellings = self._spelling.of_exclusions([*earlier, *new])
-        excluded = tuple(dict.fromkeys([Pattern(self._spelling.file, ""), *earlier, *new]))
+        never_read = [Pattern(self._spelling.file, ""), *exclusions.decrypted_files(cwd)]
+        excluded = tuple(dict.fromkeys([*never_read, *earlier, *new]))
         included = tuple(exclusions.parsed("--include", options.include, cwd))
         return Gate(cwd, excluded, included, may_run=options.run and self.tools), list(dict.fromkeys(spellings))
 

@@ -11,6 +11,7 @@ from ..options import Options
 from . import listing
 from .gate import Gate
 from .patterns import Matcher, Pattern, as_in_gitignore
+from .repository import GitFailed, git, names_in, repository_of
 
 _SEARCH_SECONDS = 1.0
 
@@ -20,6 +21,20 @@ def parsed(flag: str, texts: Sequence[str], origin: Path) -> list[Pattern]:
         if text.startswith("!") and not os.path.lexists(origin / text):
             raise InputError(f"{flag} {text}: a pattern cannot undo another with `!`. Give narrower patterns.")
     return [pattern for text in texts for pattern in as_in_gitignore(text, origin)]
+
+
+def decrypted_files(cwd: Path) -> list[Pattern]:
+    """What git stores encrypted is a secret, although a filter such as git-crypt's keeps it readable on the disk."""
+    top = repository_of(cwd)
+    if top is None:
+        return []
+    try:
+        keys = names_in(git(top, "config", "-z", "--name-only", "--get-regexp", r"^filter\..*crypt.*\.clean$"))
+        filtered = [f":(attr:filter={key.removeprefix('filter.').removesuffix('.clean')})" for key in keys]
+        listed = git(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard", *filtered) if keys else b""
+    except GitFailed:  # without git, no filter has run either
+        return []
+    return [Pattern(top / name, "") for name in names_in(listed)]
 
 
 def check(options: Options, gate: Gate, further_files: Iterable[Path], notice: Callable[[str], object]) -> None:
