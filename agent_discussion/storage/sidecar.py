@@ -1,6 +1,7 @@
 """The folder beside the file: locks, drafts and rescued text.
 
-It can be deleted whenever nothing runs. That loses unposted drafts, and any `--context` that was piped in.
+Deleting it while anything runs breaks the locks. At other times it loses what the file does not hold: unposted drafts,
+rescued text, piped `--context`, the receipts of `apply` and `export`, and what was last seen of a remote.
 """
 
 import contextlib
