@@ -194,8 +194,9 @@ def test_the_command_exits_by_the_outcome_and_status_understands_it(shell):
     shell(*common, "cmd:sh voice.sh Split none", "We leave", code=1)
     status = json.loads(shell("status", "--json", "--file", "roundtable-we-leave.md"))
     assert (status["state"], status["outcome"]) == ("no-verdict", "none")
-    for diff in (["diff --git a/x b/x\n+1"], ["We go", "--diff"], ["We go", "--diff", "main"], ["--document", "x.md"]):
+    for diff in (["diff --git a/x b/x\n+1"], ["We go", "--diff"], ["We go", "--diff", "main"]):
         assert "agent-discussion review" in shell(*common, "human", *diff, code=2)
+    assert "agent-discussion --document" in shell(*common, "human", "--document", "x.md", code=2)
     assert "3 to 5 seats" in shell(*common, "human", "We go", "--seat", "Skeptic", code=2)
     assert "is a roundtable" in shell("note", "Hello.", "--file", "roundtable.md", code=2)
 
