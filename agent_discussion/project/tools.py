@@ -14,6 +14,7 @@ from .decoding import NotText, lines_of, text_of
 from .gate import Gate
 from .patterns import Matcher, as_in_gitignore, is_on_other_host
 from .repository import GitFailed
+from .search import LONGEST_QUERY, Query
 
 SECONDS = 20.0
 """After so long, a listing or a search gives what it has found."""
@@ -154,8 +155,6 @@ class Project:
         return (scope.shown(name) for name in scope.allowed(scope.candidates()))
 
     def _search(self, text: str, path: str = ".", glob: str = "") -> Iterator[str]:
-        from .search import LONGEST_QUERY, Query
-
         if not 0 < len(text) <= LONGEST_QUERY or "\n" in text:
             raise Unreadable(f"Search for one line of 1 to {LONGEST_QUERY:,} characters.")
         query, masks = Query(text), self.gate.masks()
