@@ -5,7 +5,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["agent_discussion"]):
-    from agent_discussion.discussion import rules
+    from agent_discussion.discussion import rules, steering
     from agent_discussion.discussion.parser import Parser, snapshot_of
     from agent_discussion.errors import InputError, Refused
     from agent_discussion.roundtable.history import Roundtable
@@ -28,7 +28,7 @@ def check(data):
     repaired = parser.feed((d.file_end.gap + rules.repair(d)).encode())
     assert not repaired.unfinished, "it cannot be repaired"
     try:
-        noted = parser.feed((repaired.file_end.gap + rules.note(repaired, "```\nA note.\n```", "now")).encode())
+        noted = parser.feed((repaired.file_end.gap + steering.note(repaired, "```\nA note.\n```", "now")).encode())
     except (InputError, Refused):
         return
     assert noted.messages[-1].text == "```\nA note.\n```", "an append does not read back"

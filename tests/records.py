@@ -3,7 +3,7 @@
 import asyncio
 
 from agent_discussion import DiscussionFile
-from agent_discussion.discussion import rules
+from agent_discussion.discussion import rules, starting
 from agent_discussion.format.model import EXTERNAL
 from agent_discussion.format.settings import Settings
 from agent_discussion.format.writer import now
@@ -47,7 +47,7 @@ def introduced(file, *everyone, intro="Facts from {}.", document=None, **setting
     discussion, everyone = DiscussionFile(file), everyone or ("a", "b")
     seats, wanted = dict.fromkeys(everyone, EXTERNAL), Settings(**{"in_turn": True} | settings)
     discussion.store.append(
-        lambda d: rules.join(d, seats, now(), topic="Which queue?", settings=wanted, document=document)
+        lambda d: starting.join(d, seats, now(), topic="Which queue?", settings=wanted, document=document)
     )
     for name in everyone:
         post(discussion, name, intro.format(name))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from agent_discussion import Refused
-from agent_discussion.discussion import ending, rules, sight
+from agent_discussion.discussion import ending, rules, sight, starting, steering
 from agent_discussion.discussion.parser import Parser, snapshot_of
 from agent_discussion.format.settings import Settings
 
@@ -33,7 +33,7 @@ class Debate(RuleBasedStateMachine):
         self.parser, self.text = Parser(), ""
         self.d = self.parser.feed(b"")
         seats = {"a": "cmd", "b": "cmd"}
-        self.write(rules.join(self.d, seats, NOW, topic="T", rounds=limit, settings=Settings(in_turn=in_turn)))
+        self.write(starting.join(self.d, seats, NOW, topic="T", rounds=limit, settings=Settings(in_turn=in_turn)))
         self.everyone, self.turn, self.last_spoke, self.clock = ["a", "b"], "a", {}, 0
         self.rounds, self.backs, self.argued, self.limit, self.outcome = [], {}, set(), limit, None
         self.in_turn, self.last_speaker, self.drafts = in_turn, None, {}
@@ -143,7 +143,7 @@ class Debate(RuleBasedStateMachine):
 
     @rule()
     def note(self):
-        self.write(rules.note(self.d, "Mind this.", NOW))
+        self.write(steering.note(self.d, "Mind this.", NOW))
         if not self.outcome:
             self.backs = {}
             self.leave_room()
@@ -156,7 +156,7 @@ class Debate(RuleBasedStateMachine):
         if name not in self.everyone:
             self.join(name)
         elif len(self.everyone) > 2:
-            self.write(rules.drop(self.d, name))
+            self.write(steering.drop(self.d, name))
             self.everyone.remove(name)
             self.writers, self.backs = [other for other in self.writers if other != name], {}
             self.drafts.pop(name, None)
@@ -170,14 +170,14 @@ class Debate(RuleBasedStateMachine):
             listed = f"<!-- limit:{self.limit} -->\n<!-- participants:{', '.join(self.everyone)} -->\n"
             self.write(f"{listed}[TURN: {self.turn}]\n")
         else:
-            self.write(rules.join(self.d, {name: "cmd"}, NOW))
+            self.write(starting.join(self.d, {name: "cmd"}, NOW))
         goes_first = not self.rounds and BY_HAND not in (name, self.turn) and self.waiting()[0] == name
         self.pass_turn(name if goes_first else self.turn)
 
     @precondition(lambda self: self.outcome)
     @rule()
     def reopen(self):
-        self.write(rules.reopen(self.d, None, NOW))
+        self.write(steering.reopen(self.d, None, NOW))
         self.limit = max(self.limit, len(self.rounds) + 6)
         self.outcome, self.backs, self.argued = None, {}, set()
         self.end_step()

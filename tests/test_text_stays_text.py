@@ -5,7 +5,7 @@ import re
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from agent_discussion.discussion import rules
+from agent_discussion.discussion import rules, starting, steering
 from agent_discussion.discussion.parser import Parser, snapshot_of
 from agent_discussion.format.escape import UNSAFE, one_line, tidy
 from agent_discussion.format.model import Document
@@ -91,7 +91,7 @@ texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), min_size=1, max_
 class File:
     def __init__(self, topic="Which?"):
         self.text = ""
-        self.add(lambda d: rules.join(d, {"a": "cmd", "b": "cmd"}, NOW, topic=topic))
+        self.add(lambda d: starting.join(d, {"a": "cmd", "b": "cmd"}, NOW, topic=topic))
 
     def add(self, move):
         d = snapshot_of(self.text)
@@ -130,7 +130,7 @@ def test_a_message_cannot_forge_anything(text):
 @given(texts)
 def test_a_note_cannot_forge_anything(text):
     file = introduced()
-    d = file.add(lambda d: rules.note(d, text, NOW))
+    d = file.add(lambda d: steering.note(d, text, NOW))
     assert [(m.kind, m.text) for m in d.messages[2:]] == [("note", tidy(text))]
     assert (d.state, d.turn) == ("active", "a")
     assert original_skill_sees(file.text) == (0, ["a", "b", "a", "a"], 2)
@@ -139,7 +139,7 @@ def test_a_note_cannot_forge_anything(text):
 @given(texts.map(one_line).filter(bool))
 def test_a_topic_or_a_setting_cannot_forge_anything(text):
     file = File(text)
-    d = file.add(lambda d: rules.join(d, {}, NOW, settings=Settings(perspectives={"a": text})))
+    d = file.add(lambda d: starting.join(d, {}, NOW, settings=Settings(perspectives={"a": text})))
     assert (d.topic, d.settings.perspective("a"), d.participants, d.turn, d.messages) == (
         text,
         text,
@@ -177,7 +177,7 @@ def test_any_proposed_text_reads_back_as_it_was_written(message, text):
 @given(texts, texts)
 def test_any_document_and_background_read_back_as_they_were_written(text, background):
     document, background = Document(source=DocumentSource(path="plan -->.md"), text=text), f"{background} x"
-    start = rules.join(snapshot_of(""), {"a": "cmd"}, NOW, topic="Which?", document=document, background=background)
+    start = starting.join(snapshot_of(""), {"a": "cmd"}, NOW, topic="Which?", document=document, background=background)
     d = snapshot_of(start)
     assert (d.document, d.backing[0].text, d.background) == (document, text, tidy(background))
     assert (d.topic, d.started, d.participants, d.turn, len(d.messages)) == ("Which?", NOW, ("a",), "a", 1)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from .. import shell
-from ..discussion import ending, open_agent, order, result, rules, sight
+from ..discussion import ending, open_agent, order, result, rules, sight, steering
 from ..discussion.snapshot import Snapshot
 from ..errors import DiscussionError, InputError, Refused, SeatError
 from ..format import names
@@ -189,14 +189,14 @@ class DiscussionFile:
 
     def note(self, text: str, *, to: str | None = None) -> Discussion:
         masked = self._masked_note(text)
-        return self._append(lambda d: rules.note(d, masked, now(), to))
+        return self._append(lambda d: steering.note(d, masked, now(), to))
 
     def drop(self, name: str) -> Discussion:
-        return self._append(lambda d: rules.drop(d, name))
+        return self._append(lambda d: steering.drop(d, name))
 
     def stop(self) -> Discussion:
         self._open(is_running, kinds=ANY_KIND)
-        return self._append(rules.stop)
+        return self._append(steering.stop)
 
     def reopen(self, text: str | None = None, *, rounds: int | None = None) -> Discussion:
         from ..project.document import changed_file
@@ -211,7 +211,7 @@ class DiscussionFile:
             anew = shell.join(["agent-discussion", "--document", path, "--topic", d.topic])
             raise Refused(f"{change}, and this discussion holds the old text. To discuss it as it is now: {anew}")
         masked = text and self._masked_note(text)
-        return self._append(lambda d: rules.reopen(d, masked, now(), rounds))
+        return self._append(lambda d: steering.reopen(d, masked, now(), rounds))
 
     def apply(
         self, *, round: int | None = None, document: str | Path | None = None, force: bool = False

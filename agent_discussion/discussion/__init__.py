@@ -5,7 +5,7 @@ entry, and gives the next ones. The other modules answer questions about a snaps
 
 - Whose turn is it? `order`. Who writes side by side, and what does each see? `steps` and `sight`.
 - What does a Round back? `proposals`. Is it over? `ending`. How many Rounds are left? `limits`.
-- What is appended for a join, a post, a Note, a drop or a reopening? `rules`.
+- What is appended for a post? `rules`. For a start or a join? `starting`. For a Note or a drop? `steering`.
 - What is a seat asked? `prompts`. What is an open agent told? `open_agent`.
 - What does a seat's reply hold? `cleaning`, `replies` and `texts`. Must it be asked what it meant? `read_back`.
 - Which findings may be proposed, and when does a review pass? `review_rules`. What is it asked? `review_prompts`.

@@ -1,22 +1,21 @@
-"""Who may write what now. Each move takes the discussion and gives the text to append, or raises."""
+"""Who may post what now, and what every append has in common. The other moves are in `starting` and `steering`.
 
-from collections.abc import Mapping
+Each move takes the discussion and gives the text to append, or raises.
+"""
 
 from ..errors import InputError, Refused
 from ..format import names, settings, writer
-from ..format.entries import Setting
 from ..format.escape import escape, one_line, tidy
-from ..format.model import EXTERNAL, MAX_MESSAGE_BYTES, MAX_PARTICIPANTS, REOPENED_ROUNDS, Document, Message, Proposal
-from ..format.names import NEXT, USER, fold, same
-from ..format.settings import DEFAULT_ROUNDS, LATEST_FORMAT, MAX_ROUNDS, Settings
-from ..format.stance import is_model_seat, read_question, read_stance, split_last_line, wording
+from ..format.model import EXTERNAL, MAX_MESSAGE_BYTES, MAX_PARTICIPANTS, Message, Proposal
+from ..format.names import NEXT, fold, same
+from ..format.settings import LATEST_FORMAT, Settings
+from ..format.stance import is_model_seat, read_question, read_stance, split_last_line
 from . import ending, history, limits, order, sight, steps, texts
 from .ending import Tally
 from .snapshot import Snapshot
 from .state import History
 
 TOO_LONG = f"A message is limited to {MAX_MESSAGE_BYTES >> 10} KiB. Shorten it, or cite a file instead."
-_LINES_WATCHED = 25  # how far up the original skill's script looks for an end marker
 
 
 class UnseenNote(Refused):
@@ -25,130 +24,6 @@ class UnseenNote(Refused):
     def __init__(self, discussion: Snapshot, notes: list[Message]) -> None:
         super().__init__("A Note was added, and it binds. Read it, then post again.")
         self.discussion, self.notes = discussion, notes
-
-
-class Continuation(str):
-    """Text that carries on from the file's last byte, with no gap."""
-
-
-# Starting and joining
-
-
-def join(
-    d: Snapshot,
-    seats: Mapping[str, str],
-    now: str,
-    *,
-    topic: str | None = None,
-    rounds: int | None = None,
-    settings: Settings | None = None,
-    document: Document | None = None,
-    background: str | None = None,
-) -> str:
-    """Start the discussion, or record whatever it lacks of these seats and settings."""
-    everyone = d.history.everyone(*seats)
-    _check_size(everyone)
-    wanted = (settings or Settings()).merged(Settings(seats=dict(seats)))
-    _check_options(d, wanted, document)
-    if d.is_unstarted and (topic or d.topic):
-        first_limit = max(rounds or DEFAULT_ROUNDS, limits.fair_limit(0, max(len(seats), 2)))
-        first_settings = wanted.merged(Settings(limit=first_limit))
-        body = _paragraph(d, background) + _round_zero(d, document)
-        begun = start(d, "Discussion", topic or d.topic, list(seats), now, first_settings, body)
-        if begun:
-            return begun
-    require(d, topic)
-    if d.over:
-        return ""
-    newcomers = everyone[len(d.participants) :]
-    limit = max(rounds, d.history.limit.least) if rounds and rounds > d.round else d.limit
-    text = record(d, wanted) + _limit_setting(d, limit, room_for=len(everyone) if newcomers else None)
-    text += _late_document(d, document)
-    if background and tidy(background) != d.background and not _has_note(d, background):
-        text += _note(d, background, now)  # the header cannot be edited, and a Note reaches everyone too
-    if newcomers:
-        # The list comes last: an append that is cut short must not leave a participant with no seat.
-        text += writer.setting("participants", ", ".join(everyone))
-    if not text:
-        return ""
-    return text + (_marker_on_joining(d, seats) if newcomers else marker(d))
-
-
-def start(
-    d: Snapshot, title: str, topic: str, everyone: list[str], now: str, first_settings: Settings, body: str = ""
-) -> str:
-    """The header, or the rest of it if the file is empty or holds only its beginning. Otherwise nothing."""
-    present = d.file_end.unstarted_bytes
-    if present is None:
-        return ""
-    started = (d.started or "") + now[len(d.started or "") :]
-    whole = writer.header(title, topic, started, everyone)
-    whole += settings.lines(Settings(format=LATEST_FORMAT).merged(first_settings), Settings())
-    whole += "\n" + body + writer.turn(everyone[0] if everyone and not first_settings.asked else NEXT)
-    if not present.decode("utf-8-sig", "replace").strip():
-        return whole
-    if not whole.encode().startswith(present):
-        return ""
-    return Continuation(whole.encode()[len(present) :].decode(errors="surrogateescape"))
-
-
-def record(d: Snapshot, wanted: Settings) -> str:
-    """The settings that `d` does not have yet."""
-    return settings.lines(wanted, d.settings)
-
-
-def _marker_on_joining(d: Snapshot, seats: Mapping[str, str]) -> str:
-    """A newcomer takes NEXT. Before Round 1 it also goes before our own seats, so as to be in the first step."""
-    first = order.by_waiting(d, *seats)[0]
-    seat_can_wait = d.round == 0 and is_model_seat(d.settings.seat(d.turn or NEXT))
-    if (d.turn == NEXT or seat_can_wait) and names.find(first, seats):
-        return writer.turn(first)
-    return marker(d)
-
-
-def _check_options(d: Snapshot, wanted: Settings, document: Document | None) -> None:
-    options = wanted.options or d.settings.options
-    if not options:
-        return
-    if document or d.document:
-        raise InputError("--option asks for a vote, and --document for a revised text. Give one or the other.")
-    spellings = {wording(option).casefold() for option in options}
-    if len(spellings) < max(2, len(options)) or "" in spellings:
-        raise InputError("Give --option at least twice, each time with different words.")
-    for option in options:
-        stance = read_stance(f"Proposal: {option}", literally=True)
-        if option != one_line(option) or stance is None or stance.text != option:
-            raise InputError(f"--option {option[:80]!r} must be plain words on one line, with no emphasis around them.")
-
-
-def _paragraph(d: Snapshot, text: str | None) -> str:
-    return escaped(d, USER, text, allow_fences=False) + "\n\n" if text else ""
-
-
-def _round_zero(d: Snapshot, document: Document | None) -> str:
-    if document is None:
-        return ""
-    line = f"Proposal: Keep {one_line(document.source.path)} as it is."
-    announced = settings.lines(Settings(document=document.source), Settings(format=LATEST_FORMAT))
-    return announced + _round_as_written(d, USER, "Round 0", line, document.text, tags=True)
-
-
-def _late_document(d: Snapshot, document: Document | None) -> str:
-    """A document for a file that has begun: another terminal started it, or its first append was cut short."""
-    if document is None and d.settings.document and d.document is None:
-        raise InputError(f"The document was not stored whole. Give --document {d.settings.document.path} again.")
-    if document is None or (d.document and d.document.text == document.text):
-        return ""
-    if d.document or d.round:
-        raise InputError(
-            f"This discussion began without {document.source.path} as it is now. Leave out --document to carry on "
-            "with it, or name another --file to start again."
-        )
-    return _format_setting(d) + _round_zero(d, document)
-
-
-def _has_note(d: Snapshot, text: str) -> bool:
-    return any(d.messages[index].text == tidy(text) for index in d.note_indexes)
 
 
 # Posting
@@ -167,7 +42,7 @@ def post(
     """`name`'s Intro or Round, and the marker that follows from it. `seen` counts the messages that it has read."""
     _require_turn(d, name, seen)
     name = names.find(name, d.participants) or name
-    _check_size(order.by_waiting(d, name))
+    check_size(order.by_waiting(d, name))
     if name in d.participants and ending.is_due(d):
         return close(d, name, text)
     # With a seat on record, a crash in the middle of this append is told from a by-hand writer's pause.
@@ -233,7 +108,7 @@ def repeats(d: Snapshot, name: str, text: str, seen: int | None, proposed_text: 
 
 
 def _require_turn(d: Snapshot, name: str, seen: int | None) -> None:
-    _require_active(d)
+    require_active(d)
     if names.find(name, d.dropped):
         raise Refused(f"{name} was dropped from this discussion.")
     if not order.has_turn(d, name):
@@ -263,17 +138,17 @@ def _intro(d: Snapshot, name: str, text: str) -> str:
     h = history.after(d.history, Message(speaker=name, kind="intro", round=None, label="Intro", text=text))
     if name not in d.participants:
         h = h._replace(limit=h.limit.raised_to(limits.fair_limit(d.round, len(h.roster.present))))
-    upgrade = _format_setting(d) if read_question(text) else ""
+    upgrade = format_setting(d) if read_question(text) else ""
     written = upgrade + writer.message(name, "Intro", escaped(d, name, text))
-    return written + _limit_setting(d, h.limit.rounds) + _hand_over(h, name)
+    return written + limit_setting(d, h.limit.rounds) + _hand_over(h, name)
 
 
 def _round(d: Snapshot, message: Message, allow_stance: bool) -> str:
     h = history.after(d.history, message)
     _check_stance(d, message, h.talk.latest[fold(message.speaker)])
-    upgrade = _format_setting(d) if _needs_format_2(message) else ""
+    upgrade = format_setting(d) if _needs_format_2(message) else ""
     tags = bool(upgrade) or d.settings.format >= 2
-    body = _round_as_written(d, message.speaker, message.label, message.text, message.proposed_text, tags, allow_stance)
+    body = round_as_written(d, message.speaker, message.label, message.text, message.proposed_text, tags, allow_stance)
     facts = {"revises": message.revises, "saw": message.saw}
     own_settings = "".join(writer.setting(key, number) for key, number in facts.items() if number is not None)
     return upgrade + body + own_settings + (_ending(d, message.speaker, h) or _hand_over(h, message.speaker))
@@ -294,7 +169,7 @@ def _check_stance(d: Snapshot, message: Message, proposal: Proposal | None) -> N
         raise Refused("An acceptance takes a text as it is. To change the text, end with a Proposal line instead.")
 
 
-def _round_as_written(
+def round_as_written(
     d: Snapshot, name: str, label: str, text: str, proposed_text: str | None, tags: bool, allow_stance: bool = True
 ) -> str:
     if proposed_text is None:
@@ -332,79 +207,7 @@ def _ending(d: Snapshot, name: str, h: History) -> str:
     return ""
 
 
-# Steering
-
-
-def note(d: Snapshot, text: str, now: str, to: str | None = None) -> str:
-    require(d)
-    written = _note(d, text, now)
-    if d.over and to is None:
-        return written + marker(d)
-    _require_active(d)
-    if to is None and same(d.turn, USER) and d.participants:  # someone asked the user, and this is the answer
-        to = order.by_waiting(d)[0]
-    # A reader raises the limit by itself. It is written down too, for by-hand writers, who only look for this setting.
-    written += _limit_setting(d, d.limit, room_for=len(d.participants))
-    return written + (writer.turn(_participant(d, to)) if to else marker(d))
-
-
-def drop(d: Snapshot, name: str) -> str:
-    """The list of participants without `name`. Reading it clears every position, and raises the limit if need be."""
-    _require_active(d)
-    if same(d.turn, name) and d.participants and not names.find(name, d.participants):
-        return writer.turn(order.by_waiting(d)[0] if len(d.participants) > 1 else NEXT)  # it was called, and never came
-    name = _participant(d, name)
-    remaining = [other for other in d.participants if other != name]
-    if len(remaining) < 2:
-        raise Refused(f"Two participants must remain. Have another join before dropping {name}, or use `stop`.")
-    listed, h = ", ".join(remaining), d.history
-    for key, value in (("format", str(LATEST_FORMAT)), ("participants", listed)):
-        h = history.after(h, Setting(key, value, line=0, in_header=False))
-    written = _format_setting(d) + _limit_setting(d, h.limit.rounds) + writer.setting("participants", listed)
-    rest_of_step = h.step.writers if h.step else ()
-    return written + (writer.turn([*rest_of_step, *h.by_waiting()][0]) if same(d.turn, name) else marker(d))
-
-
-def stop(d: Snapshot) -> str:
-    """A roundtable can be stopped too."""
-    if d.kind == "discussion":
-        _require_active(d)
-    elif d.over:
-        raise Refused(f"The roundtable is over ({d.state}).")
-    return ending.stop(d)
-
-
-def reopen(d: Snapshot, text: str | None, now: str, rounds: int | None = None) -> str:
-    require(d)
-    if not d.over:
-        raise Refused("The discussion is still going. To add to it, use `note`.")
-    limit = d.round + max(rounds, len(d.participants)) if rounds else max(d.limit, d.round + REOPENED_ROUNDS)
-    if text:
-        limit = max(limit, limits.fair_limit(d.round, len(d.participants)))
-    if limit > MAX_ROUNDS:
-        raise InputError(f"A discussion is limited to {MAX_ROUNDS:,} rounds. Ask for fewer, or start a new one.")
-    written = writer.setting("limit", limit) + writer.setting("status", "active")
-    if text:
-        written += "\n" + _note(d, text, now)
-    # Empty lines push the old end marker up, to where the original skill's script no longer sees it.
-    end_marker_line = d.file_end.end_marker_line or -_LINES_WATCHED
-    lines_below_end = d.file_end.lines - end_marker_line + written.count("\n")
-    padding = "\n" * max(0, _LINES_WATCHED - lines_below_end)
-    return padding + written + writer.turn(next(iter(order.by_waiting(d)), NEXT))
-
-
-def _note(d: Snapshot, text: str, now: str) -> str:
-    written = writer.setting("noted", now) + writer.message(USER, "Note", escaped(d, USER, text))
-    left = limits.MAX_NOTE_CHARACTERS - sum(len(d.messages[index].text) for index in d.note_indexes)
-    if len(tidy(text)) > left:
-        raise InputError(
-            f"Every Note goes into every prompt, so together they are limited to {limits.MAX_NOTE_CHARACTERS:,} "
-            f"characters, of which {max(0, left):,} are left. Shorten this one, or put its text in a --context file."
-        )
-    return written
-
-
-# Shared by the moves
+# Shared by all the moves
 
 
 def repair(d: Snapshot) -> str:
@@ -412,6 +215,11 @@ def repair(d: Snapshot) -> str:
     if not d.unfinished:
         return ""
     return (writer.setting("void", "cut short") if d.file_end.cut_short else "") + marker(d)
+
+
+def record(d: Snapshot, wanted: Settings) -> str:
+    """The settings that `d` does not have yet."""
+    return settings.lines(wanted, d.settings)
 
 
 def marker(d: Snapshot) -> str:
@@ -459,32 +267,24 @@ def same_topic(d: Snapshot, topic: str) -> bool:
     return fold(one_line(d.topic)).rstrip("?.") == fold(one_line(topic)).rstrip("?.")
 
 
-def _require_active(d: Snapshot) -> None:
+def require_active(d: Snapshot) -> None:
     require(d)
     if d.over:
         raise Refused(f"The discussion is over ({d.state}). To carry on, use `reopen`.")
 
 
-def _check_size(everyone: list[str]) -> None:
+def check_size(everyone: list[str]) -> None:
     if len(everyone) > MAX_PARTICIPANTS:
         raise InputError(f"A discussion is limited to {MAX_PARTICIPANTS} participants. Seat fewer, or drop one.")
 
 
-def _participant(d: Snapshot, name: str) -> str:
-    found = names.find(name, d.participants)
-    if not found:
-        everyone = ", ".join(d.participants) or "none"
-        raise InputError(f"{name[:80]!r} is not a participant. The participants are: {everyone}.")
-    return found
-
-
-def _limit_setting(d: Snapshot, limit: int, *, room_for: int | None = None) -> str:
+def limit_setting(d: Snapshot, limit: int, *, room_for: int | None = None) -> str:
     """The line that sets this limit, raised if need be so that `room_for` participants can still agree."""
     if room_for:
         limit = max(limit, limits.fair_limit(d.round, room_for))
     return writer.setting("limit", limit) if limit != d.limit else ""
 
 
-def _format_setting(d: Snapshot) -> str:
+def format_setting(d: Snapshot) -> str:
     """The line below which an older file may hold the newer syntax."""
     return writer.setting("format", LATEST_FORMAT) + "\n" if d.settings.format < LATEST_FORMAT else ""

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..discussion import rules as discussion_rules
+from ..discussion import starting
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError, Refused
 from ..format import names, writer
@@ -106,7 +107,7 @@ def letterings(table: Roundtable) -> dict[str, tuple[str, ...]]:
 
 def start(d: Snapshot, question: str, now: str, settings: Settings) -> str:
     """The header, or only the settings if the file has one."""
-    return discussion_rules.start(d, "Roundtable", question, [CHAIR], now, settings) or record(d, settings)
+    return starting.start(d, "Roundtable", question, [CHAIR], now, settings) or record(d, settings)
 
 
 def record(d: Snapshot, wanted: Settings) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..discussion import quoting, rules, steps
+from ..discussion import quoting, rules, starting, steering, steps
 from ..discussion.review_rules import SUBJECT_CHANGED
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError, Refused
@@ -41,7 +41,7 @@ class Entering:
         if not is_new and (d.over or (self._topic and not rules.same_topic(d, self._topic))):
             raise MovedOn("The file has moved on.")
         note = "" if is_new else self._note_of_change(d)
-        joining = rules.join(
+        joining = starting.join(
             d,
             self._records,
             now(),
@@ -87,8 +87,8 @@ class Entering:
                 f"{'; '.join(changes)}. Stop that process and run this again, or start anew with --afresh."
             )
         text = f"{SUBJECT_CHANGED}: {'; '.join(changes)}. Look at it again before you take a position."
-        written = rules.note(d, subject.background, now()) + "\n" if subject.adds_background_to(d) else ""
-        return written if changes == ["--background has changed"] else written + rules.note(d, text, now())
+        written = steering.note(d, subject.background, now()) + "\n" if subject.adds_background_to(d) else ""
+        return written if changes == ["--background has changed"] else written + steering.note(d, text, now())
 
     def _asked_for(self) -> Settings:
         options = self._options
@@ -142,4 +142,4 @@ def note_changes_meanwhile(options: Options, store: Store) -> Snapshot:
         return d
 
     text = f"{SUBJECT_CHANGED} since the seats began: {'; '.join(changes)}. The result does not speak for that."
-    return store.append(lambda d: rules.note(d, text, now()) if d.messages[-1].text != text else "")
+    return store.append(lambda d: steering.note(d, text, now()) if d.messages[-1].text != text else "")

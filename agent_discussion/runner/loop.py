@@ -6,7 +6,7 @@ import json
 from collections.abc import Coroutine, Sequence
 from typing import Any
 
-from ..discussion import ending, order, rules, sight
+from ..discussion import ending, order, rules, sight, starting
 from ..discussion.read_back import Draft
 from ..discussion.snapshot import Snapshot
 from ..drivers.base import Driver
@@ -110,7 +110,7 @@ class SeatLoop:
     async def _act(self, d: Snapshot, delay: float | None) -> None:
         name, has_turn, draft = self.name, delay == 0, self._wanted_draft(d)
         if not names.find(name, d.participants):  # a rewrite of the file lost our joining
-            await self._append(lambda d: rules.join(d, {name: self._seat.record}, now()))
+            await self._append(lambda d: starting.join(d, {name: self._seat.record}, now()))
         elif has_turn and d.unfinished:
             await self._append(lambda d: "")  # every append repairs the file first
         elif has_turn and ending.is_due(d):

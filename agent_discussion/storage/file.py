@@ -10,7 +10,7 @@ from io import FileIO
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from ..discussion import order, rules
+from ..discussion import order, rules, starting
 from ..discussion.parser import snapshot_of
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError, StorageError
@@ -178,7 +178,7 @@ class Store:
         repair = rules.repair(d)
         repaired = snapshot_of(self._follower.data + (d.file_end.gap + repair).encode()) if repair else d
         text = decide(repaired)
-        if text and not isinstance(text, rules.Continuation):
+        if text and not isinstance(text, starting.Continuation):
             text = d.file_end.gap + (repair + "\n" if repair else "") + text
         elif repair:
             text = d.file_end.gap + repair
