@@ -11,6 +11,7 @@ from .names import fold
 
 # Control characters, lone surrogates and direction overrides: `cat` would hand them to the terminal.
 UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
+LINE_END = re.compile(r"\r(?<!\r\r)\r*+\n")  # converting twice doubles the carriage returns
 _REFERENCE = re.compile(r"&#([1-9][0-9]{0,4}|0);")  # &#27;
 _BEFORE_COLON = re.compile(
     rf"""( (?: {syntax.TURN_OPEN} | \(Intro\) ) \\*+ )    # `[TURN` or `(Intro)`, and any backslashes
@@ -32,7 +33,7 @@ _TAG_LINE = re.compile(rf"^ \\*+ {syntax.INDENT} {syntax.TEXT_TAG}", syntax.FLAG
 
 def tidy(text: str) -> str:
     """The only changes that a message undergoes: line ends become line feeds, and space at both ends goes."""
-    return text.replace("\r\n", "\n").strip()
+    return LINE_END.sub("\n", text).strip()
 
 
 def one_line(text: str) -> str:

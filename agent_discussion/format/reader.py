@@ -5,13 +5,13 @@ import re
 
 from ..errors import InputError
 from .entries import Entry
+from .escape import LINE_END
 from .model import LineWarning
 from .scan import Known, Scan
 from .tokens import tokenize
 
 _BAD_BYTE = re.compile(r"[\udc80-\udcff]")
 _BAD_LINE = re.compile(r"[\udc80-\udcff].*+")
-_LINE_END = re.compile(r"\r(?<!\r\r)\r*+\n")  # converting twice doubles the carriage returns
 _UTF16 = re.compile(r"\0[^\0]\0[^\0]\0")
 
 
@@ -69,7 +69,7 @@ class Reader:
             )
         text = self._tail + added
         if "\r" in text:
-            text = _LINE_END.sub("\n", text)
+            text = LINE_END.sub("\n", text)
         if self._above_tail.header is None and text.count("\n") == 1 and text.count("\r") > 1:
             raise InputError("ends its lines with carriage returns alone. Save it with LF or CRLF line ends.")
         if added.isascii():
