@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from agent_discussion.events import Event, Usage
+from agent_discussion.storage import Store
 from agent_discussion.views.plain import Plain
 
 from . import records
@@ -107,15 +108,20 @@ def test_a_pause_for_answers_is_announced_in_a_pipe(shell, flags, words):
     assert words in shell("--topic", "Q?", "--patience", "0.5", *seats, *flags)
 
 
-def test_a_cost_that_is_an_estimate_says_so(capsys):
-    view = Plain()
+def test_a_cost_that_is_an_estimate_says_so(capsys, file):
+    view = Plain(Store(file))
     view(Event("usage", "ada", usage=Usage(1, cost=0.5)))
     view(Event("usage", "bo", usage=Usage(1, cost=0.25, estimated=True)))
     assert capsys.readouterr().out == "So far: 1 call, $0.50\nSo far: 2 calls, $0.75 (estimated)\n"
 
 
-def test_a_download_does_not_flood_a_log(capsys):
-    view = Plain()
+def test_an_open_agent_is_told_how_to_apply_the_agreed_text(shell):
+    records.revised_plan(shell.file)
+    assert "To apply it: agent-discussion apply --file discussion.md\n" in shell("wait", "--agent", "bo", code=1)
+
+
+def test_a_download_does_not_flood_a_log(capsys, file):
+    view = Plain(Store(file))
     for megabytes in range(500):
         view(Event("progress", "ada", f"Downloading m: {megabytes} MB of 500 MB"))
     view(Event("progress", "ada", "Loading m"))

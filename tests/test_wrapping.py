@@ -35,7 +35,7 @@ def test_a_command_that_does_not_fit_gets_a_line_of_its_own_and_prose_about_git_
         "  agent-discussion stop --file a.md",
     ]
     assert wrapped("Or else run `agent-discussion doctor`.", 30) == ["Or else run", "`agent-discussion doctor`."]
-    assert wrapped("Whatever git ignores is kept back.", 20) == ["Whatever git ignores", "is kept back."]
+    assert wrapped("Kept back: git ignores it.", 20) == ["Kept back: git", "ignores it."]
 
 
 def help_at_80(shell, *words):

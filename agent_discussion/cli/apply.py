@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..actions.discussion_file import DiscussionFile
-from ..views.plain import write
+from ..views.plain import explain
 from .common import File, Remote, store_for
 
 Round = Annotated[
@@ -43,6 +43,6 @@ def apply(
     name = shown(change.path, Path.cwd())
     text = "the agreed text" if number is None else f"the text of Round {number}"
     if change.after == change.before:
-        write(f"{name} already has {text}, and is left as it is.")
+        explain(f"{name} already has {text}, and is left as it is.")
     else:
-        write(f"Put {text} into {name}{', and kept your own edits' if change.is_merge else ''}.")
+        explain(f"Put {text} into {name}{', and kept your own edits' if change.is_merge else ''}.")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..storage import DEFAULT_FILE
-from ..views.plain import write
+from ..views.plain import explain
 
 
 class Keep(StrEnum):
@@ -33,5 +33,5 @@ def reconcile(
     from ..storage.remote import RemoteStore
 
     with RemoteStore(file, remote) as store:
-        store.notice = write
-        write(store.reconcile(keep_local=keep is Keep.LOCAL))
+        store.notice = explain
+        explain(store.reconcile(keep_local=keep is Keep.LOCAL))

@@ -8,7 +8,7 @@ import typer
 from ..discussion import result
 from ..errors import InputError
 from ..options import Options
-from ..views.plain import write
+from ..views.plain import explain
 from . import OVER
 from .common import Agents, File, Json, Remote
 from .flags import takes_options
@@ -57,7 +57,7 @@ def _dismiss(numbers: list[int], options: Options, file: str | None, remote: str
         view.conclude(d)
         view.close(code, None, None)
     else:
-        write(result.outcome(d))
+        explain(result.outcome(d))
     return code
 
 

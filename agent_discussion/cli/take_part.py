@@ -19,7 +19,7 @@ from ..format import names
 from ..format.model import MAX_MESSAGE_BYTES, Message
 from ..format.words import count_words
 from ..project.decoding import read_text
-from ..runner.advice import command, way_to_reopen, ways_after_a_review
+from ..runner.advice import command, way_to_reopen, ways_after_a_review, ways_to_apply
 from ..storage import Store, TimedOut
 from ..views.plain import write
 from . import OVER
@@ -159,6 +159,8 @@ def _report_the_end(store: Store, d: Snapshot, agent: str) -> None:
     if d.settings.review:
         write("\n".join(ways_after_a_review(store, ["join", "--agent", agent, *brought, *_review_flag(d)])))
         return
+    for way in ways_to_apply(store):
+        write(way)
     following = ["join", "--agent", agent, *brought, "--topic", "THE QUESTION", "--follows", store.name]
     write(f"If the user has a further question: {shell.join(['agent-discussion', *following, *store.arguments[2:]])}")
     write(way_to_reopen(store))

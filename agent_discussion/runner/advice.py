@@ -44,13 +44,20 @@ def ways_after_the_end(store: Store, *follow_up_flags: str) -> list[str]:
     d = store.read()
     follow_up = f"To ask a further question: {command(store, 'follow-up', 'THE QUESTION', *follow_up_flags)}"
     if d.state == "agreed":
+        return [*ways_to_apply(store), follow_up, way_to_reopen(store)]
+    return [*ways_to_apply(store), way_to_reopen(store), follow_up]
+
+
+def ways_to_apply(store: Store) -> list[str]:
+    """How the user takes the agreed text, or else chooses one. Empty if there is none to take."""
+    d = store.read()
+    if d.state == "agreed":
         has_changes = d.document is not None and d.agreed_text not in (None, d.document.text) and not d.unconfirmed
-        return [*([f"To apply it: {command(store, 'apply')}"] if has_changes else []), follow_up, way_to_reopen(store)]
+        return [f"To apply it: {command(store, 'apply')}"] if has_changes else []
     # Round 0 is the document as it is.
     rounds = [str(held.proposal.round) for held in d.standing if held.proposal.round and held.proposal.text is not None]
     taking = command(store, "apply" if d.document else "export", "--round", rounds[0] if len(rounds) == 1 else "N")
-    choosing = [f"To take the text of Round {' or '.join(rounds)}: {taking}"] if rounds else []
-    return [*choosing, way_to_reopen(store), follow_up]
+    return [f"To take the text of Round {' or '.join(rounds)}, as the user's own choice: {taking}"] if rounds else []
 
 
 def ways_after_a_review(store: Store, again: list[str]) -> list[str]:

@@ -32,7 +32,9 @@ def fitted(d: Discussion, remark: str | None, ways_on: Sequence[str], columns: i
         ending.append(Paragraph(verdict, _colour(d)))
     ending = [_laid_out(paragraph, columns) for paragraph in ending]
     room = rows - _ROWS_OF_A_PROMPT - sum(_rows(paragraph.text, columns) for paragraph in ending)
-    return _shortened([_laid_out(each, columns) for each in _account(d, remark)], columns, max(2, room)) + ending
+    # A message may be far longer than any screen, and is not worth wrapping whole.
+    account = [_laid_out(each._replace(text=each.text[: rows * columns]), columns) for each in _account(d, remark)]
+    return _shortened(account, columns, max(2, room)) + ending
 
 
 def _account(d: Discussion, remark: str | None) -> Iterator[Paragraph]:

@@ -3,11 +3,14 @@
 import re
 import unicodedata
 
-# A line, in which the quotes of a command may hold line breaks. The command is the line, or follows its colon.
 _LINE = r"""(?mx)
     ^ (?P<indent> [ ]* ) (?P<prose> .*? )
-    (?: (?: (?<![^\n ]) (?<!\S[ ]) | (?<=:[ ]) )
-        (?P<command> (?: agent-discussion | git | npm | pip ) (?= [ ] | $ ) (?: '[^']*' | "[^"]*" | . )* )
+    (?:
+        (?: (?<!\S) (?<!\S[ ]) | (?<=:[ ]) )        # a command begins the line, or follows a colon
+        (?P<command>
+            (?: agent-discussion | git [ ] (?: -C | diff | fetch ) | (?: npm | pip ) [ ] install ) (?= [ ] | $ )
+            (?: '[^']*' | "[^"]*" | . )*            # its quotes may hold line breaks
+        )
     )? $
 """
 _WORD = r"[ ]*(?:`[^`]*`|[^ ])+"  # with the spaces before it; code between backticks is one word

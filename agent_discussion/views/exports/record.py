@@ -43,11 +43,14 @@ def _discussion(d: Discussion) -> Iterator[str]:
     # A document's topic is an instruction, such as "Improve this", which would make a poor title.
     title = d.summary if d.document and d.summary else d.topic
     yield f"# {inline(title)}\n\n## Decision Outcome"
-    yield from _agreement(d) if d.state == "agreed" else _no_agreement(d)
+    if verdict := result.verdict(d):  # the Proposal line has no say in a review
+        yield f"Pass {d.settings.review} of the review. {inline(verdict)}"
+        yield "\n".join(f"* Finding {inline(line)}" for line in result.findings(d))
+    else:
+        yield from _agreement(d) if d.state == "agreed" else _no_agreement(d)
     if d.dropped:
         yield f"Removed, and not counted in the outcome: {_names(d.dropped)}."
-    yield from map(inline, [*result.caveats(d), result.verdict(d) or ""])
-    yield "\n".join(f"* {inline(line)}" for line in result.findings(d))
+    yield from map(inline, result.caveats(d))
     yield from _sections((section for section in result.sections(d) if section.heading != result.NOTES), d)
     if d.state != "agreed" and not result.reasons(d):
         yield from _sections([Section("Where Each Stands", result.last_words(d, d.participants))], d)
@@ -56,7 +59,7 @@ def _discussion(d: Discussion) -> Iterator[str]:
     if notes:
         yield "## Decision Drivers\n\nThe user's Notes, which bound every participant:"
         yield from _quoted(notes)
-    options = _options(d)
+    options = [] if d.settings.review else _options(d)
     if options:
         yield "## Considered Options\n\n" + "\n".join(f"* {option}" for option in options)
     yield "## More Information"
