@@ -92,7 +92,7 @@ class Settings(Model):
         return self.model_copy(update=changes)
 
 
-class _Spelling(NamedTuple):
+class _ValueForm(NamedTuple):
     """How one type of value stands in the file. `read` raises ValueError."""
 
     read: Callable[[str], Any]
@@ -100,13 +100,13 @@ class _Spelling(NamedTuple):
     expected: str
 
 
-def _number_up_to(most: int) -> _Spelling:
+def _number_up_to(most: int) -> _ValueForm:
     def read(value: str) -> int:
         if not (value.isascii() and value.isdigit() and len(value) < 9 and 0 < int(value) <= most):
             raise ValueError(value)
         return int(value)
 
-    return _Spelling(read, str, f"a number from 1 to {most}")
+    return _ValueForm(read, str, f"a number from 1 to {most}")
 
 
 def _read_dollars(value: str) -> float:
@@ -116,7 +116,7 @@ def _read_dollars(value: str) -> float:
     return dollars
 
 
-def _json_of_texts(kind: type, expected: str) -> _Spelling:
+def _json_of_texts(kind: type, expected: str) -> _ValueForm:
     """`kind` is list or dict."""
 
     def read(written: str) -> Any:
@@ -126,30 +126,30 @@ def _json_of_texts(kind: type, expected: str) -> _Spelling:
             raise ValueError(written)
         return tuple(value) if isinstance(value, list) else value
 
-    return _Spelling(read, partial(json.dumps, ensure_ascii=False), expected)
+    return _ValueForm(read, partial(json.dumps, ensure_ascii=False), expected)
 
 
 def _write_switch(is_on: bool) -> str:
     return "on" if is_on else "off"
 
 
-_TEXT = _Spelling(str, str, "text")
-_OFF_UNLESS_ON = _Spelling(lambda value: value == "on", _write_switch, "on or off")
-_ON_UNLESS_OFF = _Spelling(lambda value: value != "off", _write_switch, "on or off")
-_DOLLARS = _Spelling(_read_dollars, lambda dollars: repr(round(dollars, 6)), "a number of dollars")
+_TEXT = _ValueForm(str, str, "text")
+_OFF_UNLESS_ON = _ValueForm(lambda value: value == "on", _write_switch, "on or off")
+_ON_UNLESS_OFF = _ValueForm(lambda value: value != "off", _write_switch, "on or off")
+_DOLLARS = _ValueForm(_read_dollars, lambda dollars: repr(round(dollars, 6)), "a number of dollars")
 _LIST = _json_of_texts(list, 'a list such as ["docs/*.md"]')
 _TABLE = _json_of_texts(dict, "a JSON object of texts")
-_NAMES = _Spelling(lambda value: tuple(names.split(value)), ", ".join, "names with commas between")
-_SOURCE = _Spelling(
+_NAMES = _ValueForm(lambda value: tuple(names.split(value)), ", ".join, "names with commas between")
+_SOURCE = _ValueForm(
     lambda value: DocumentSource.model_validate_json(value),
     lambda source: source.model_dump_json(exclude_defaults=True),
     'a JSON object such as {"path":"plan.md"}',
 )
-_NUMBERS = _Spelling(
+_NUMBERS = _ValueForm(
     lambda value: tuple(map(int, value.split())), lambda numbers: " ".join(map(str, numbers)), "numbers such as 2 5"
 )
-_WORDS = _Spelling(lambda value: tuple(value.split()), " ".join, "words with spaces between")
-_CARRIED = _Spelling(
+_WORDS = _ValueForm(lambda value: tuple(value.split()), " ".join, "words with spaces between")
+_CARRIED = _ValueForm(
     lambda value: Carried.model_validate_json(value),
     # A setting's runs of space are stored as one, which would flatten the code in a finding.
     lambda carried: carried.model_dump_json(exclude_defaults=True).replace("  ", r" \u0020"),
@@ -161,7 +161,7 @@ class _Key(NamedTuple):
     """The field of `Settings` that a key in the file sets. A per-name value is written as `name=value`."""
 
     field: str
-    spelling: _Spelling
+    form: _ValueForm
     per_name: bool = False
     since_format: int = 1
 
@@ -221,12 +221,12 @@ def updated(settings: Settings, key: str, written: str) -> tuple[Settings, str |
         name, _, written = (part.strip() for part in written.partition("="))
     others_malformed = tuple(other for other in settings.malformed if other != key)
     try:
-        value = known.spelling.read(written)
+        value = known.form.read(written)
     except (ValueError, RecursionError):
         changes: dict[str, object] = {"malformed": (*others_malformed, key)}
         if key == "exclude":  # whoever typed it meant to hide something, so it is taken for one pattern
             changes["exclude"] = (*settings.exclude, written)
-        warning = f"`{key}` must be {known.spelling.expected}, so this line is ignored."
+        warning = f"`{key}` must be {known.form.expected}, so this line is ignored."
         return settings.model_copy(update=changes), warning
     if known.per_name:
         value = getattr(settings, known.field) | {names.fold(name): value}
@@ -252,6 +252,6 @@ def _changes(wanted: Settings, present: Settings) -> Iterator[tuple[str, str]]:
         if known.per_name:
             for name, one_value in value.items():
                 if present_value.get(names.fold(name)) != one_value:
-                    yield key, f"{name}={known.spelling.write(one_value)}"
+                    yield key, f"{name}={known.form.write(one_value)}"
         elif value != present_value or key in present.malformed:
-            yield key, known.spelling.write(value)
+            yield key, known.form.write(value)
