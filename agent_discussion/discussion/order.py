@@ -11,11 +11,6 @@ NEXT_GRACE = 30.0
 """Seconds for which NEXT is left to someone who has waited longer."""
 
 
-def by_waiting(d: Snapshot, *joining: str) -> list[str]:
-    """The participants and anyone who is joining, the one who has waited longest first."""
-    return d.history.by_waiting(*joining)
-
-
 def owes_intro(d: Snapshot, name: str) -> bool:
     return fold(name) not in d.last_spoke
 
@@ -32,7 +27,7 @@ def delay(d: Snapshot, name: str, quiet_for: float) -> float | None:
     if not d.over and not names.find(name, d.dropped):
         if not has_turn(d, name):
             return None
-        if d.turn == NEXT and not d.settings.asked and not same(by_waiting(d, name)[0], name):
+        if d.turn == NEXT and not d.settings.asked and not same(d.history.by_waiting(name)[0], name):
             patience = NEXT_GRACE
     return max(0.0, patience - quiet_for)
 

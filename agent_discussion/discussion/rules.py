@@ -42,7 +42,7 @@ def post(
     """`name`'s Intro or Round, and the marker that follows from it. `seen` counts the messages that it has read."""
     _require_turn(d, name, seen)
     name = names.find(name, d.participants) or name
-    check_size(order.by_waiting(d, name))
+    check_size(d.history.by_waiting(name))
     if name in d.participants and ending.is_due(d):
         return close(d, name, text)
     # With a seat on record, a crash in the middle of this append is told from a by-hand writer's pause.

@@ -9,7 +9,7 @@ from ..format.model import Document
 from ..format.names import NEXT, USER
 from ..format.settings import DEFAULT_ROUNDS, LATEST_FORMAT, Settings
 from ..format.stance import is_model_seat, read_stance, wording
-from . import limits, order, rules, steering
+from . import limits, rules, steering
 from .snapshot import Snapshot
 
 
@@ -79,7 +79,7 @@ def start(
 
 def _marker_on_joining(d: Snapshot, seats: Mapping[str, str]) -> str:
     """A newcomer takes NEXT. Before Round 1 it also goes before our own seats, so as to be in the first step."""
-    first = order.by_waiting(d, *seats)[0]
+    first = d.history.by_waiting(*seats)[0]
     seat_can_wait = d.round == 0 and is_model_seat(d.settings.seat(d.turn or NEXT))
     if (d.turn == NEXT or seat_can_wait) and names.find(first, seats):
         return writer.turn(first)

@@ -7,7 +7,7 @@ from ..format.escape import tidy
 from ..format.model import REOPENED_ROUNDS
 from ..format.names import NEXT, USER, same
 from ..format.settings import LATEST_FORMAT, MAX_ROUNDS
-from . import ending, history, limits, order, rules
+from . import ending, history, limits, rules
 from .snapshot import Snapshot
 
 _LINES_WATCHED = 25  # how far up the original skill's script looks for an end marker
@@ -20,7 +20,7 @@ def note(d: Snapshot, text: str, now: str, to: str | None = None) -> str:
         return written + rules.marker(d)
     rules.require_active(d)
     if to is None and same(d.turn, USER) and d.participants:  # someone asked the user, and this is the answer
-        to = order.by_waiting(d)[0]
+        to = d.history.by_waiting()[0]
     # A reader raises the limit by itself. It is written down too, for by-hand writers, who only look for this setting.
     written += rules.limit_setting(d, d.limit, room_for=len(d.participants))
     return written + (writer.turn(_participant(d, to)) if to else rules.marker(d))
@@ -30,7 +30,9 @@ def drop(d: Snapshot, name: str) -> str:
     """The list of participants without `name`. Reading it clears every position, and raises the limit if need be."""
     rules.require_active(d)
     if same(d.turn, name) and d.participants and not names.find(name, d.participants):
-        return writer.turn(order.by_waiting(d)[0] if len(d.participants) > 1 else NEXT)  # it was called, and never came
+        return writer.turn(
+            d.history.by_waiting()[0] if len(d.participants) > 1 else NEXT
+        )  # it was called, and never came
     name = _participant(d, name)
     remaining = [other for other in d.participants if other != name]
     if len(remaining) < 2:
@@ -68,7 +70,7 @@ def reopen(d: Snapshot, text: str | None, now: str, rounds: int | None = None) -
     end_marker_line = d.file_end.end_marker_line or -_LINES_WATCHED
     lines_below_end = d.file_end.lines - end_marker_line + written.count("\n")
     padding = "\n" * max(0, _LINES_WATCHED - lines_below_end)
-    return padding + written + writer.turn(next(iter(order.by_waiting(d)), NEXT))
+    return padding + written + writer.turn(next(iter(d.history.by_waiting()), NEXT))
 
 
 def written_note(d: Snapshot, text: str, now: str) -> str:

@@ -1,7 +1,6 @@
 """The commands that we suggest to the user, ready to paste."""
 
 from .. import shell
-from ..discussion import order
 from ..format import names
 from ..format.model import EXTERNAL
 from ..format.names import NEXT
@@ -24,7 +23,7 @@ def silence_report(store: Store) -> str | None:
         return None
     if d.turn == NEXT and len(d.participants) < 2:
         return f"Nobody else has joined yet. To seat someone: {command(store, '--agent', 'claude')}"
-    waiting = order.by_waiting(d)
+    waiting = d.history.by_waiting()
     silent = waiting[0] if d.turn == NEXT else d.turn
     others = [name for name in waiting if not names.same(name, silent)]
     ways = []

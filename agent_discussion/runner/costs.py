@@ -166,7 +166,7 @@ def _ahead_of(d: Snapshot, name: str) -> list[str]:
     if d.kind != "discussion" or same(d.turn, name):  # a roundtable runs in one process
         return []
     if order.owes_intro(d, name):
-        queue = [other for other in order.by_waiting(d) if order.owes_intro(d, other)]
+        queue = [other for other in d.history.by_waiting() if order.owes_intro(d, other)]
     else:
         queue = list(d.step.writers) if d.step else []
     folded = [fold(other) for other in queue]
