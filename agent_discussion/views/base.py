@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..events import Event, Usage
-from ..format.model import Discussion
+from ..format.model import Discussion, Message
 from ..storage import Store
 
 if TYPE_CHECKING:
@@ -25,7 +25,9 @@ class View:
     def __init__(self, store: Store) -> None:
         self.store = store
         """The start-up may put another in its place, before the work begins."""
+        self.latest: Discussion | None = None
         self.usage: dict[str, Usage] = {}
+        self._arrived: list[Message] = []
         self._usage_before_reopening: dict[str, Usage] = {}
 
     def __call__(self, event: Event) -> None:
@@ -34,6 +36,12 @@ class View:
         if event.kind in ("text", "notice") and "\r" in event.text:
             # A Windows line end may be split between two pieces of a draft, so it is not looked for whole.
             event = replace(event, text=event.text.replace("\r", ""))
+        if event.kind == "message" and event.message:
+            self._arrived.append(event.message)
+        elif event.kind == "state" and event.discussion:
+            arrived, self._arrived = self._arrived, []
+            self.follow(event.discussion, arrived)
+            self.latest = event.discussion
         self.show(event)
 
     @property
@@ -42,6 +50,9 @@ class View:
 
     def show(self, event: Event) -> None:
         raise NotImplementedError
+
+    def follow(self, d: Discussion, arrived: list[Message]) -> None:
+        """The file has changed since `latest`. Only `d` tells what the messages that `arrived` accept or revise."""
 
     async def during(self, work: Callable[[], Coroutine[Any, Any, Result]]) -> Result:
         """Hold the screen while `work` runs. It is run again if the user reopens a deadlock."""
@@ -55,6 +66,7 @@ class View:
 
     def conclude(self, d: Discussion) -> None:
         """Called with the result, if the run came to one."""
+        self.latest = d
 
     def close(self, exit_code: int, error: str | None, resume: str | None) -> None:
         """Called last, however the run ended."""

@@ -3,7 +3,6 @@
 from typing import Any, TextIO
 
 from ..events import Event
-from ..format.model import Discussion
 from ..storage import Store
 from . import summary
 from .base import View
@@ -23,13 +22,11 @@ class JsonLines(View):
     def __init__(self, store: Store, stream: TextIO) -> None:
         super().__init__(store)
         self._stream = stream
-        self._latest: Discussion | None = None
 
     def show(self, event: Event) -> None:
         if event.kind == "message" and event.message:
             self._print("message", message=event.message.model_dump())
         elif event.kind == "state" and event.discussion:
-            self._latest = event.discussion
             self._print("state", status=summary.status_as_data(event.discussion, _LEFT_OUT_OF_STATE))
         elif event.usage:
             self._print(event.kind, name=event.name, usage=event.usage.as_data(), total=self.total.as_data())
@@ -39,15 +36,12 @@ class JsonLines(View):
             self._print(event.kind, name=event.name, text=event.text)
 
     async def wait_for_answers(self, patience: float) -> None:
-        questions = self._latest.open_questions if self._latest else ()
+        questions = self.latest.open_questions if self.latest else ()
         self._print("pause", seconds=patience, questions=[question.model_dump() for question in questions])
         await super().wait_for_answers(patience)
 
-    def conclude(self, d: Discussion) -> None:
-        self._latest = d
-
     def close(self, exit_code: int, error: str | None, resume: str | None) -> None:
-        d = self._latest if self._latest and self._latest.topic else None
+        d = self.latest if self.latest and self.latest.topic else None
         status = summary.status_as_data(d) if d else {}
         self._print(
             "outcome",

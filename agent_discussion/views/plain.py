@@ -58,17 +58,11 @@ class Plain(View):
     def __init__(self, store: Store) -> None:
         super().__init__(store)
         self._seats: list[str] = []
-        self._latest: Discussion | None = None
-        self._arrived: list[Message] = []  # held until their `state` event, which has the texts that they revise
         self._waiting = ""
         self._progress_shown_at: dict[str, float] = {}
 
     def show(self, event: Event) -> None:
-        if event.kind == "message" and event.message:
-            self._arrived.append(event.message)
-        elif event.kind == "state" and event.discussion:
-            self._follow(event.discussion)
-        elif event.usage and (self.total.output_tokens is not None or self.total.cost is not None):
+        if event.usage and (self.total.output_tokens is not None or self.total.cost is not None):
             write(f"So far: {summary.spent(self.total)}")
         elif event.kind == "seated":
             self._seats.append(event.name)
@@ -92,11 +86,10 @@ class Plain(View):
 
     def _announce_pause(self, patience: float, how_to_answer: str) -> None:
         explain(f"The seats wait {patience:g} seconds for an answer. {how_to_answer}")
-        for question in self._latest.open_questions if self._latest else ():
+        for question in self.latest.open_questions if self.latest else ():
             explain(f"  {question.speaker}: {question.text}")
 
-    def _follow(self, d: Discussion) -> None:
-        arrived, self._arrived, self._latest = self._arrived, [], d
+    def follow(self, d: Discussion, arrived: list[Message]) -> None:
         for message in arrived:
             _show_message(message, d)
         is_elsewhere = d.topic and d.kind == "discussion" and d.turn and not find(d.turn, self._seats)

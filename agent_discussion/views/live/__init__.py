@@ -59,8 +59,6 @@ class Live(View):
         self._notes: asyncio.Queue[tuple[str, bool]] = asyncio.Queue()  # each with whether it reopens
         self._editor = Editor(self._send_note, partial(self._settle, False), self._notice)
         self._screen = Screen(self._editor, self._is_editable, self._scrolled, self._redrawn)
-        self._latest: Discussion | None = None
-        self._arrived: list[Message] = []  # held until their `state` event, which says what each accepts
         self._seen: set[tuple[int, str]] = set()
         self._seated: dict[str, str] = {}
         self._unpainted: list[Callable[[], list[str]]] = []  # painted with the next frame, at its width
@@ -69,17 +67,7 @@ class Live(View):
         self.ask = self._ask
 
     def show(self, event: Event) -> None:
-        if event.kind == "message" and event.message:
-            # After a reopening, the run begins again with every message.
-            key = (event.message.line, event.text)
-            if key in self._seen:
-                return
-            self._seen.add(key)
-            self._arrived.append(event.message)
-            self._editor.posted(event.name)
-        elif event.kind == "state" and event.discussion:
-            self._follow(event.discussion)
-        elif event.kind == "question":
+        if event.kind == "question":
             self._screen.ring()
         elif event.kind == "notice":
             self._add(self._paint.notice, event.text)
@@ -97,9 +85,13 @@ class Live(View):
     def _notice(self, text: str) -> None:
         self(Event("notice", text=text))
 
-    def _follow(self, d: Discussion) -> None:
-        before, self._latest = self._latest, d
-        arrived, self._arrived = self._arrived, []
+    def follow(self, d: Discussion, arrived: list[Message]) -> None:
+        before = self.latest
+        # After a reopening, the run begins again with every message.
+        arrived = [message for message in arrived if (message.line, message.text) not in self._seen]
+        for message in arrived:
+            self._seen.add((message.line, message.text))
+            self._editor.posted(message.speaker)
         for name in d.participants:
             self._paint.colour(name)  # in the order of joining, so that every terminal agrees
         if d.topic and not (before and before.topic):
@@ -152,7 +144,7 @@ class Live(View):
         return self._patience_ends() - time.monotonic()
 
     def close(self, exit_code: int, error: str | None, resume: str | None) -> None:
-        if error and self._latest:
+        if error and self.latest:
             self._screen.ring()
 
     async def _intervention(self) -> bool:
@@ -198,7 +190,7 @@ class Live(View):
             self._screen.refresh()
 
     def _is_editable(self) -> bool:
-        takes_notes = self._latest and self._latest.topic and self._latest.kind == "discussion"
+        takes_notes = self.latest and self.latest.topic and self.latest.kind == "discussion"
         return bool(self._editor.request or takes_notes)
 
     def _scrolled(self, columns: int) -> list[str]:
