@@ -48,18 +48,20 @@ def test_a_decision_ends_with_the_outcome_the_why_and_what_to_do_and_an_old_one_
 
 
 def test_a_plan_ends_with_the_size_of_the_change_and_apply_and_not_with_its_text(ending, shell):
+    subprocess.run(["git", "init", "-q"], cwd=shell.folder, check=True)
+    (shell.folder / ".gitignore").write_text("plan.md\n")  # so `apply` must be told the document
     (shell.folder / "plan.md").write_text("Ship it.\n")
     screen = ending("plan", "--topic", "Make it safe", "--document", "plan.md", folder=shell.folder)
     assert "AGREED" in screen and "In plan.md: 30 lines added, 1 removed." in screen and "The deciding reason" in screen
     assert "29. " not in screen
-    shell(*shlex.split(screen.rpartition("To apply it: agent-discussion")[2]))
+    shell(*shlex.split(screen.rpartition("agent-discussion")[2]))
     assert (shell.folder / "plan.md").read_text().endswith("30. Ship it.\n")
 
 
 def test_a_deadlock_ends_with_each_position_and_how_to_take_one_or_argue_on(ending, tmp_path):
     (tmp_path / "plan.md").write_text("Ship it.\n")
     screen = ending("deadlock", "--topic", "Make it safe", "--document", "plan.md", "--rounds", "3", code=1)
-    for words in ("DEADLOCKED after Round 3", "As bo has it", "Why:", "apply --round", "reopen 'A NOTE'"):
+    for words in ("DEADLOCKED after Round 3", "As bo has it", "Why:", "--round N", "reopen 'A NOTE'"):
         assert words in screen
 
 
@@ -78,6 +80,12 @@ def test_a_review_ends_with_every_finding_where_an_editor_finds_it_and_the_verdi
     for words in ("Pass 1", "1 changed file was not shown", "To review again", "review --dismiss N"):
         assert words in screen
     assert screen.endswith("BLOCKED: Findings 1 (Must), 2 (Must), 3 (Disputed) are open.") and "AGREED" not in screen
+
+
+def test_a_question_ends_with_its_answers_in_view_once(ending):
+    screen = ending("decision", "ask", "Is it safe?")
+    assert screen.count("● ada  Intro") == screen.count("● bo  Intro") == screen.count("ANSWERED") == 1
+    assert "To argue it out" in screen
 
 
 @pytest.mark.parametrize(

@@ -120,6 +120,11 @@ def test_an_open_agent_is_told_how_to_apply_the_agreed_text(shell):
     assert "To apply it: agent-discussion apply --file discussion.md\n" in shell("wait", "--agent", "bo", code=1)
 
 
+def test_a_lone_seats_answer_is_printed_once_and_nobody_is_waited_for(shell):
+    output = shell("ask", "Is it safe?", "--agent", speaker("ada"))
+    assert output.count("Message 0 from ada.") == 1 and "Waiting" not in output
+
+
 def test_a_download_does_not_flood_a_log(capsys, file):
     view = Plain(Store(file))
     for megabytes in range(500):

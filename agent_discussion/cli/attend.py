@@ -193,7 +193,7 @@ class Attendance:
         again = ["--panel", panel] if panel else []
         if any(seat.runs_or_downloads for seat in self._asked.seats):
             again += _agent_flags([seat.as_flag for seat in self._asked.seats])
-        return advice.ways_after_the_end(self._view.store, *again)
+        return advice.ways_after_the_end(self._view.store, *again, document=self._asked.options.document)
 
     def _words_of_the_next_pass(self) -> list[str]:
         options = self._asked.options.replaced(

@@ -38,24 +38,29 @@ def silence_report(store: Store) -> str | None:
     return "\n  ".join([f"{report}. The user can move on with one of:", *ways])
 
 
-def ways_after_the_end(store: Store, *follow_up_flags: str) -> list[str]:
+def ways_after_the_end(store: Store, *follow_up_flags: str, document: str | None = None) -> list[str]:
     """The ways to go on from a finished discussion, with the likeliest first."""
     d = store.read()
     follow_up = f"To ask a further question: {command(store, 'follow-up', 'THE QUESTION', *follow_up_flags)}"
     if d.state == "agreed":
-        return [*ways_to_apply(store), follow_up, way_to_reopen(store)]
-    return [*ways_to_apply(store), way_to_reopen(store), follow_up]
+        return [*ways_to_apply(store, document), follow_up, way_to_reopen(store)]
+    return [*ways_to_apply(store, document), way_to_reopen(store), follow_up]
 
 
-def ways_to_apply(store: Store) -> list[str]:
-    """How the user takes the agreed text, or else chooses one. Empty if there is none to take."""
+def ways_to_apply(store: Store, document: str | None = None) -> list[str]:
+    """How the user takes the agreed text, or else chooses one. Empty if there is none to take.
+
+    `apply` needs a `document` that is kept back to be named again. Only the user's own words may, never the record's.
+    """
     d = store.read()
+    applying = ["apply", "--document", document] if document else ["apply"]
     if d.state == "agreed":
         has_changes = d.document is not None and d.agreed_text not in (None, d.document.text) and not d.unconfirmed
-        return [f"To apply it: {command(store, 'apply')}"] if has_changes else []
+        return [f"To apply it: {command(store, *applying)}"] if has_changes else []
     # Round 0 is the document as it is.
     rounds = [str(held.proposal.round) for held in d.standing if held.proposal.round and held.proposal.text is not None]
-    taking = command(store, "apply" if d.document else "export", "--round", rounds[0] if len(rounds) == 1 else "N")
+    number = rounds[0] if len(rounds) == 1 else "N"
+    taking = command(store, *(applying if d.document else ["export"]), "--round", number)
     return [f"To take the text of Round {' or '.join(rounds)}, as the user's own choice: {taking}"] if rounds else []
 
 

@@ -93,7 +93,7 @@ class Plain(View):
         for message in arrived:
             _show_message(message, d)
         is_elsewhere = d.topic and d.kind == "discussion" and d.turn and not find(d.turn, self._seats)
-        waiting = result.waiting_for(d) if is_elsewhere else ""
+        waiting = result.waiting_for(d) if is_elsewhere and not summary.is_only_asked(d) else ""
         if waiting and waiting != self._waiting:
             write(waiting)
         self._waiting = waiting

@@ -92,6 +92,11 @@ def _vote(seat: "TableSeat", table: "Roundtable") -> str:
     return ", ".join(facts)
 
 
+def is_only_asked(d: Discussion) -> bool:
+    """A question has no turns and no Rounds, until someone argues it out."""
+    return bool(d.settings.asked) and not d.round
+
+
 def level_colour(finding: Finding) -> str:
     return "dim" if finding.dismissed else _LEVEL_COLOURS[finding.level]
 

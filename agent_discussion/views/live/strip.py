@@ -150,7 +150,7 @@ class Strip:
 
     def _waiting(self, d: Discussion, writer: str | None) -> list[str]:
         """Those who have yet to post, and are not seen at work here."""
-        if d.turn is None:
+        if d.turn is None or summary.is_only_asked(d):
             return []
         at_work = [*self._working(), writer or ""]
         clock = plain(f"· {_since(self._changed_at)}", "dim")
@@ -215,6 +215,8 @@ class Strip:
 
 
 def _title(d: Discussion) -> str:
+    if summary.is_only_asked(d):
+        return "Answers"
     title = f"Round {d.round} of {d.limit}" if d.round else f"Before Round 1 of {d.limit}"
     return f"{title} · {d.state}" if d.over else title
 
