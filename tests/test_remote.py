@@ -354,7 +354,17 @@ def rolled_back_and_our_folder_deleted(hub):
     shutil.rmtree(hub.parent / "one" / ".agent-discussion")
 
 
-@pytest.fixture(params=[rolled_back, deleted, reverted, rolled_back_and_carried_on, rolled_back_and_our_folder_deleted])
+def deleted_and_our_folder_too(hub):
+    deleted(hub)
+    shutil.rmtree(hub.parent / "one" / ".agent-discussion")
+
+
+@pytest.fixture(
+    params=[
+        *(rolled_back, deleted, reverted, rolled_back_and_carried_on),
+        *(rolled_back_and_our_folder_deleted, deleted_and_our_folder_too),
+    ]
+)
 def hub_without_the_slip(request, tmp_path, clones):
     one, _ = introduced(clones)
     one.note("A slip of the keyboard.")

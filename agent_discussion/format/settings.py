@@ -46,6 +46,7 @@ class Settings(Model):
     document: DocumentSource | None = None
     commit: str | None = Field(default=None, description="The git commit that the project stood at.")
     work: str | None = Field(default=None, description="For a question, a digest of the project as it stood.")
+    published: bool = Field(default=False, description="Whether it has been kept on a git remote.")
     follows: str | None = Field(default=None, description="The discussion whose result this one was given.")
     context: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
@@ -193,6 +194,7 @@ _KEYS = {
     "options": _Key("options", _LIST, since_format=2),
     "commit": _Key("commit", _TEXT),
     "work": _Key("work", _TEXT),
+    "published": _Key("published", _OFF_UNLESS_ON),
     "follows": _Key("follows", _TEXT),
     "budget": _Key("budget", _DOLLARS),
     "spent": _Key("spent", _DOLLARS, per_name=True),

@@ -32,6 +32,8 @@ class SeatGroup:
         for loop in self._loops:
             if has_document and not loop.driver.handles_texts:
                 raise InputError(f"{loop.name}'s model is too small to revise a document. Seat another model.")
+            if shared.options.question and not loop.driver.handles_texts:
+                raise InputError(f"{loop.name}'s model is too small to answer alone. Ask another, or use --topic.")
         self._failure: DiscussionError | None = None
 
     async def take_part(self, file: LiveFile) -> None:

@@ -99,7 +99,7 @@ class _SeatedRun(Run):
 
     def _remove_if_nobody_started(self, d: Snapshot) -> str:
         """An empty discussion would only be in the way of the next command. The one that we print has the topic."""
-        is_ours_alone = self.made_the_file and len(d.participants) == len(self.claimed) and type(self.store) is Store
+        is_ours_alone = self.made_the_file and len(d.participants) == len(self.claimed) and not self.store.is_remote
         has_paid = bool(d.last_spoke or d.settings.spent) or any(self.store.sidecar.path.glob("draft-*"))
         if is_ours_alone and not has_paid and not any(message.kind == "note" for message in d.messages):
             self.store.path.unlink(missing_ok=True)

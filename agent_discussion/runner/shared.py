@@ -22,7 +22,8 @@ class Shared:
 
     def to_record(self, recorded: Settings) -> Settings:
         """What a resumed run needs to find in the file. Whatever grants a power, such as `--web`, is left out."""
-        return self.access.to_record(recorded).merged(self.budget.to_record())
+        settings = self.access.to_record(recorded).merged(self.budget.to_record())
+        return settings.merged(Settings(published=True)) if self.store.is_remote else settings
 
     def effort_of(self, name: str) -> str | None:
         """What this run asks of a seat, or else what the file records."""

@@ -58,6 +58,8 @@ def _refuse_link_to_new_file(link: Path, target: Path) -> None:
 class Store:
     """One discussion's file. Safe to use from several threads."""
 
+    is_remote = False
+
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self.arguments = ["--file", self.name]

@@ -39,6 +39,8 @@ class _Mirrored(NamedTuple):
 class RemoteStore(Store):
     """It pushes nothing until `append` or `hold` has been called, so a command that only reads never pushes."""
 
+    is_remote = True
+
     def __init__(self, path: Path, remote: str) -> None:
         super().__init__(path)
         self.arguments += ["--remote", remote]
@@ -202,7 +204,9 @@ class RemoteStore(Store):
             raise self._differs()
         self._check_same_discussion(local)
         last_seen_digest = mirrored.digest if mirrored else _digest(b"")
-        if _digest(remote) == last_seen_digest:  # so only the local file has changed
+        # The file remembers that it was pushed, even if the folder beside it has been deleted.
+        was_deleted = not (mirrored or remote) and snapshot_of(local).settings.published
+        if _digest(remote) == last_seen_digest and not was_deleted:  # so only the local file has changed
             return self._publish(local) if self._is_writer else True
         was_rewritten = mirrored and mirrored.commit and not self._branch.descends(self._tip, ancestor=mirrored.commit)
         if local.startswith(remote) or was_rewritten:
