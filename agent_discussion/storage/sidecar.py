@@ -10,11 +10,24 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..format.names import fold
 from ..project import sidecar_folder
 from .failures import explained
 from .waits import Waits
+
+if TYPE_CHECKING:
+    from .lock import Lock
+
+
+def _keep_renewing(locks: "list[Lock]", interval: float) -> None:
+    while True:
+        time.sleep(interval)
+        if not locks:
+            return
+        for lock in locks.copy():
+            lock.renew()
 
 
 class Sidecar:
@@ -23,6 +36,7 @@ class Sidecar:
     def __init__(self, file: Path) -> None:
         self._file = file
         self.path = sidecar_folder.path_for(file)
+        self._seat_locks: list[Lock] = []
 
     def make(self) -> Path:
         return sidecar_folder.make_for(self._file)
@@ -37,17 +51,15 @@ class Sidecar:
                 if lock.rival_lives:
                     return None
                 waits.pause(0.05, f"the name {name}")
-        released = threading.Event()
-
-        def keep_renewing() -> None:
-            while not released.wait(LEASE / 3):
-                lock.renew()
+        if not self._seat_locks:
+            self._seat_locks = []  # the thread of an earlier run ends with its own list
+            threading.Thread(target=_keep_renewing, args=(self._seat_locks, LEASE / 3), daemon=True).start()
+        self._seat_locks.append(lock)
 
         def release() -> None:
-            released.set()
+            self._seat_locks.remove(lock)
             lock.release()
 
-        threading.Thread(target=keep_renewing, daemon=True).start()
         return release
 
     def save(self, label: str, data: bytes) -> Path:
