@@ -30,9 +30,8 @@ def drop(d: Snapshot, name: str) -> str:
     """The list of participants without `name`. Reading it clears every position, and raises the limit if need be."""
     rules.require_active(d)
     if same(d.turn, name) and d.participants and not names.find(name, d.participants):
-        return writer.turn(
-            d.history.by_waiting()[0] if len(d.participants) > 1 else NEXT
-        )  # it was called, and never came
+        # It was called, and never came.
+        return writer.turn(d.history.by_waiting()[0] if len(d.participants) > 1 else NEXT)
     name = _participant(d, name)
     remaining = [other for other in d.participants if other != name]
     if len(remaining) < 2:
