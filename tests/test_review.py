@@ -1,5 +1,6 @@
 """Review, fix, and review again: the command, the library and an open agent, in real repositories."""
 
+import asyncio
 import json
 import re
 import shlex
@@ -7,7 +8,7 @@ import sys
 
 import pytest
 
-from agent_discussion import DiscussionFile, InputError, Refused, SeatError, review
+from agent_discussion import DiscussionFile, InputError, Refused, SeatError, areview, review
 from agent_discussion.shell import join as shell_join
 
 from .conftest import ROOT
@@ -280,3 +281,16 @@ def test_an_open_agent_is_told_the_verdict_and_the_next_command(project, shell):
     assert "1. Fixed: Charged twice" in passed and "\nPASS: " in passed
     put(project, {"a.py": "a\nMUST Slipped in\n"})
     assert "BLOCKED: The change is no longer" in shell("wait", "--agent", "ada", code=1)
+
+
+def test_the_command_that_gave_a_lone_agent_two_seats_resumes_both(project):
+    def failing(request):
+        if request.round:
+            raise SeatError("Out of credit.")
+        return reply(request.prompt)
+
+    with pytest.raises(SeatError):
+        review(agents={"ada": failing})
+    resumed = asyncio.run(asyncio.wait_for(areview(agents={"ada": lambda request: reply(request.prompt)}), 60))
+    assert (resumed.number, resumed.discussion.state) == (1, "agreed")
+    assert resumed.discussion.participants == ("ada", "ada-2")

@@ -18,7 +18,8 @@ from ..drivers.function import in_thread
 from ..errors import InputError
 from ..format import names
 from ..options import Options
-from . import follow_up, seats
+from ..storage import Store
+from . import files, follow_up, seats
 from .seats import NoDriver, Seat
 from .start import Asked, Resolved
 
@@ -35,30 +36,36 @@ class Person(Protocol):
     async def choose(self, question: str, choices: Sequence[str]) -> str: ...
 
 
-async def choose_seats(asked: Asked, resolved: Resolved, d: Snapshot, person: Person | None) -> list[Seat]:
+async def choose_seats(asked: Asked, resolved: Resolved, store: Store, person: Person | None) -> list[Seat]:
     """Empty if the seats on record are meant."""
-    is_review = resolved.options.review or bool(d.settings.review)
-    if is_review:
-        _refuse_local(asked.seats or (resolved.panel.seats if resolved.panel else ()))
+    d = store.read()
     options, panel = resolved.options, resolved.panel
+    is_review = options.review or bool(d.settings.review)
+    if is_review:
+        _refuse_local(asked.seats or (panel.seats if panel else ()))
     is_alone = not (asked.open_agent or asked.chair or seats.on_record(d))
     takes_two = is_alone and asked.kind == "discussion" and not options.question
-    if asked.seats:
-        named = await _with_drivers(asked.seats, d, options, person)
-        return _in_two_seats(named) if takes_two and options.review else named
-    if panel and panel.seats:
-        if not panel.is_confirmed():
-            heading = f"Panel {panel.name} of {panel.file.path} would seat these"
-            await _confirm(heading, panel.agents, panel.agents, options, person)
-            panel.remember_confirmation()
-        saved = _without_the_place_of(asked.open_agent, panel.seats)
-        return _in_two_seats(saved) if takes_two and options.review else saved
+    if named := await _named_seats(asked, resolved, d, person):
+        is_twinned = is_review and not asked.open_agent and (takes_two or _has_idle_twin(named[0], store))
+        return _in_two_seats(named, d) if is_twinned else named
     if not is_alone or not (asked.topic or d.is_unstarted):
         return []
     if resolved.earlier and seats.on_record(resolved.earlier):
         same = follow_up.same_seats(resolved.earlier)
-        return _in_two_seats(same) if is_review else same
-    return await _best_found(options, person, takes_two=takes_two)
+        return _in_two_seats(same, d) if is_review else same
+    return await _best_found(options, d, person, takes_two=takes_two)
+
+
+async def _named_seats(asked: Asked, resolved: Resolved, d: Snapshot, person: Person | None) -> list[Seat]:
+    """By `--agent`, or else by a panel."""
+    options, panel = resolved.options, resolved.panel
+    if asked.seats or not (panel and panel.seats):
+        return await _with_drivers(asked.seats, d, options, person)
+    if not panel.is_confirmed():
+        heading = f"Panel {panel.name} of {panel.file.path} would seat these"
+        await _confirm(heading, panel.agents, panel.agents, options, person)
+        panel.remember_confirmation()
+    return _without_the_place_of(asked.open_agent, panel.seats)
 
 
 async def refuse_unusable(wanted: Sequence[Seat], d: Snapshot, project: Path) -> None:
@@ -101,11 +108,18 @@ def _refuse_local(wanted: Sequence[Seat]) -> None:
         )
 
 
-def _in_two_seats(wanted: list[Seat]) -> list[Seat]:
+def _in_two_seats(wanted: list[Seat], d: Snapshot) -> list[Seat]:
     """Nobody can agree alone, so a lone agent takes two seats."""
     if len(wanted) != 1:
         return wanted
-    return [wanted[0], replace(seats.resolve(wanted[0]), name=f"{wanted[0].name}-2")]
+    (seat,) = wanted
+    return [seat, replace(seats.resolve(seat, seats.record_of(d, seat.name)), name=f"{seat.name}-2")]
+
+
+def _has_idle_twin(seat: Seat, store: Store) -> bool:
+    """The command that gave an agent two seats resumes both, or the first would wait for the second for ever."""
+    twin = names.find(f"{seat.name}-2", seats.on_record(store.read()))
+    return twin is not None and not files.running_seats(store, [twin])
 
 
 def _without_the_place_of(open_agent: str | None, panel: list[Seat]) -> list[Seat]:
@@ -117,7 +131,7 @@ def _without_the_place_of(open_agent: str | None, panel: list[Seat]) -> list[Sea
     return others
 
 
-async def _best_found(options: Options, person: Person | None, *, takes_two: bool) -> list[Seat]:
+async def _best_found(options: Options, d: Snapshot, person: Person | None, *, takes_two: bool) -> list[Seat]:
     """Up to three makers that are usable, or else the embedded model."""
     makers = [name for name in drivers.ranked(Kind.MAKER) if not drivers.load(name).facts.only_when_named]
     probes = await in_thread(partial(probe_all, makers, options.project_folder))
@@ -135,7 +149,7 @@ async def _best_found(options: Options, person: Person | None, *, takes_two: boo
             "gives the fix for each; or name a chat API, as in: --agent openai:MODEL"
         )
     found = [Seat(name, name) for name in chosen or ["local"]]
-    found = _in_two_seats(found) if takes_two else found
+    found = _in_two_seats(found, d) if takes_two else found
     if chosen:
         described = [_described(seat.name, probes[str(seat.driver)]) for seat in found]
         await _confirm("These would be seated", described, chosen, options, person)

@@ -117,7 +117,7 @@ async def settle(
         if asked.kind == "roundtable":
             raise InputError('Give the motion, as in: agent-discussion roundtable "We should move to Postgres"')
         if person or asked.seats:
-            wanted = await choosing.choose_seats(asked, start.resolve(asked, d), d, person)
+            wanted = await choosing.choose_seats(asked, start.resolve(asked, d), opened, person)
         if person and wanted:
             await choosing.refuse_unusable(wanted, d, asked.options.project_folder)
         asked = replace(asked, topic=await _await_topic(opened, asked.options, person))
@@ -126,7 +126,7 @@ async def settle(
     prepared = await _in_thread(asked, lambda notice: start.prepare(asked, opened, notice))
     held.enter_context(prepared.store)
     if prepared.access and wanted is None:
-        wanted = await choosing.choose_seats(asked, prepared.resolved, prepared.store.read(), person)
+        wanted = await choosing.choose_seats(asked, prepared.resolved, prepared.store, person)
     return asked, prepared, wanted or []
 
 
