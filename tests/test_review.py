@@ -294,3 +294,9 @@ def test_the_command_that_gave_a_lone_agent_two_seats_resumes_both(project):
     resumed = asyncio.run(asyncio.wait_for(areview(agents={"ada": lambda request: reply(request.prompt)}), 60))
     assert (resumed.number, resumed.discussion.state) == (1, "agreed")
     assert resumed.discussion.participants == ("ada", "ada-2")
+
+
+def test_a_fresh_start_that_failed_is_not_answered_by_the_old_pass(project, shell):
+    reviewed()
+    failed = shell("review", "--afresh", "--agent", f"bo=cmd:{shell_join([sys.executable, '-c', 'exit(1)'])}", code=5)
+    assert "--afresh" in re.search("To resume: .*", failed)[0]

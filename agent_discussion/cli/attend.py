@@ -159,6 +159,9 @@ class Attendance:
         topic = self._run.topic if self._run and not store.path.exists() else asked.topic
         words = list(self._command or (["--topic", topic] if topic else []))
         words += _agent_flags([seat.as_flag for seat in asked.seats] if agents is None else agents)
+        # Until the new discussion stands in its file, the old one would answer in its place.
+        has_begun = self._run is not None and store.path.exists()
+        changes["afresh"] = asked.options.afresh and not has_begun
         words += asked.options.replaced(**self._for_resuming() | changes).as_flags()
         words += ["--json"] * self._as_json
         is_chosen = self._run is not None or not asked.topic or asked.file is not None
