@@ -300,3 +300,12 @@ def test_a_fresh_start_that_failed_is_not_answered_by_the_old_pass(project, shel
     reviewed()
     failed = shell("review", "--afresh", "--agent", f"bo=cmd:{shell_join([sys.executable, '-c', 'exit(1)'])}", code=5)
     assert "--afresh" in re.search("To resume: .*", failed)[0]
+
+
+def test_context_that_only_its_own_command_may_read_does_not_block_a_dismissal(project, tmp_path_factory):
+    put(project, {".gitignore": "*.log\n", "run.log": "It failed.\n"})
+    outside = put(tmp_path_factory.mktemp("outside"), {"plan.md": "A plan\n"}) / "plan.md"
+    reviewed(context=["run.log", outside])
+    assert review(dismiss=[1]).passed
+    put(project, {"a.py": "a\nchanged\n"})
+    assert not review(dismiss=[2]).passed

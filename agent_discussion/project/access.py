@@ -12,7 +12,7 @@ from ..options import Options
 from . import exclusions, piped
 from .briefing import MAX_BYTES, Briefing, Part, counted_files, few_of
 from .citations import Citations
-from .context import TOO_LARGE, FileReader
+from .context import TOO_LARGE, FileReader, KeptBack
 from .diff import Diff, find_base, read_diff
 from .gate import Gate
 from .masks import Masks
@@ -42,6 +42,8 @@ class Access:
         self._options, self._recorded, self._notice = options, recorded, notice
         self._spelling, self._old_spelling = Spelling(cwd, file), Spelling(cwd, recorded.file)
         self._followed: Settings | None = None
+        self.out_of_reach: list[str] = []
+        """The recorded patterns that were passed over because only the command that typed them can read them."""
         self.masks = Masks.of(cwd)
         self.tools = recorded.settings.tools if options.tools is None else options.tools
         self.gate, self._exclusions = self._gate_and_exclusions()
@@ -162,6 +164,8 @@ class Access:
                 if typed or self._recorded.is_binding:
                     raise
                 self._notice(f"This goes on without {text}. {error}")
+                if isinstance(error, KeptBack) or piped.is_copy(text):
+                    self.out_of_reach.append(text)
         return context
 
     def _piped_text(self, name: str) -> str:

@@ -30,6 +30,10 @@ _RECORD = "the record of a discussion, which has to be named by itself"
 _LINK_TO_FOLDER = "a link to a folder, which has to be named by itself"
 
 
+class KeptBack(InputError):
+    """The files of a pattern may well be there, and this run may not read them."""
+
+
 class FileReader:
     """Reads for a run in `gate.root`, and tells the user whatever it leaves out."""
 
@@ -50,7 +54,7 @@ class FileReader:
     def recorded_pattern(self, text: str, origin: Path) -> Pattern:
         pattern = None if is_on_other_host(text, self._cwd) else located(text, origin)
         if pattern is None or not self._is_inside(pattern):
-            raise InputError(
+            raise KeptBack(
                 f"The file names {text}, which is missing or outside the working directory. "
                 "Give --context again to use it."
             )
@@ -83,7 +87,7 @@ class FileReader:
             left_out.append(f"Skipped {counted_files(len(not_text))} that we cannot read: {few_of(not_text)}.")
         account = " ".join(left_out)
         if not parts and left_out:
-            raise InputError(f"--context {text} gives seats nothing. {account}")
+            raise KeptBack(f"--context {text} gives seats nothing. {account}")
         if not parts:
             raise InputError(f"--context {text} matches no file in {self._cwd}. Correct it, or give other files.")
         if typed and not any(part.text.strip() for part in parts):

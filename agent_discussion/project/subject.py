@@ -1,7 +1,7 @@
 """The subject: what a discussion is about. A result speaks only for the subject that its backers saw."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -64,9 +64,9 @@ class Subject:
             settings = settings.merged(Settings(diff=base.commit, diff_ref=base.ref, left_out=self.diff.left_out))
         return settings
 
-    def changes_since(self, d: Discussion) -> list[str]:
+    def changes_since(self, d: Discussion, unjudged: Sequence[str] = ()) -> list[str]:
         """How this differs from the subject of `d`, in phrases such as "--diff has changed". Empty if it does not."""
-        changes = self.changed_inputs(d.settings)
+        changes = self.changed_inputs(d.settings, unjudged)
         if self.may_run and _RUN not in d.settings.fingerprints:
             changes.append("--run is new")
         if self.options and self.options != d.settings.options:
@@ -79,11 +79,13 @@ class Subject:
             changes.append(change)
         return changes
 
-    def changed_inputs(self, recorded: Settings) -> list[str]:
-        """Of those that are read again at each run. Format 1 has no fingerprints, so only its patterns count."""
-        before = {name: value for name, value in recorded.fingerprints.items() if name != _RUN}
+    def changed_inputs(self, recorded: Settings, unjudged: Sequence[str] = ()) -> list[str]:
+        """Of those that are read again at each run, but for the `unjudged` patterns."""
+        passed_over = [_RUN, *(f"--context {pattern}" for pattern in unjudged)]
+        before = {name: value for name, value in recorded.fingerprints.items() if name not in passed_over}
         if sorted(before.values()) == sorted(self.fingerprints.values()):  # perhaps the same files, by other patterns
             return []
+        # Format 1 has no fingerprints, so only its patterns count.
         if not before and len(recorded.context) == len(self.context) and bool(recorded.diff) == bool(self.diff):
             return []
         changes = [f"{name} is no longer given" for name in before if name not in self.fingerprints]

@@ -162,7 +162,12 @@ def changes_meanwhile(options: Options, store: Store) -> list[str]:
     d = store.read()
     if not (d.settings.fingerprints or d.document):
         return []
-    return _changes(options.replaced(document=None), d, store.path, Recorded(d.settings, store.path))
+    recorded = Recorded(d.settings, store.path, is_binding=False)
+    try:
+        access = Access(options.replaced(document=None), store.path, recorded, lambda _: None)
+    except InputError as error:
+        return [f"its input is not as it was ({str(error).rstrip('.')})"]
+    return access.subject.changes_since(d, unjudged=access.out_of_reach)
 
 
 def _starts(asked: Asked, d: Snapshot) -> bool:
