@@ -331,3 +331,14 @@ def test_no_backer_is_ever_counted_on_a_subject_that_it_was_not_shown(branch, se
         assert (d.state, world.counted_versions()) == ("agreed", {str(world.version)})
 
     asyncio.run(live())
+
+
+def test_an_old_file_with_no_fingerprints_does_not_answer_for_other_context(file):
+    seats = Seats()
+    put(file.parent, {"one.md": "First\n", "two.md": "Second\n"})
+    seats.run(topic="Which?", context="one.md")
+    file.write_text(re.sub("<!-- fingerprints:.*\n", "", file.read_text()))
+    seats.run(topic="Which?", context="one.md")
+    assert not seats.requests
+    seats.run(topic="Which?", context="two.md")
+    assert seats.saw("Second") == set("ab")

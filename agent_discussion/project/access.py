@@ -135,6 +135,7 @@ class Access:
             top=self.gate.top,
             origin=self._spelling.origin,
             context=context,
+            typed_context=frozenset(options.context),
             diff=diff,
             instructions=tuple(instructions),
             document=document,

@@ -31,6 +31,7 @@ class Subject:
     """The folder that the `context` patterns start from."""
     context: Mapping[str, tuple[Part, ...]]
     """The files of each pattern, and each piped text."""
+    typed_context: frozenset[str]
     diff: Diff | None
     instructions: tuple[Part, ...]
     """The project's AGENTS.md and the like. Seats are given them, but a change in them is no new subject."""
@@ -85,9 +86,9 @@ class Subject:
         before = {name: value for name, value in recorded.fingerprints.items() if name not in passed_over}
         if sorted(before.values()) == sorted(self.fingerprints.values()):  # perhaps the same files, by other patterns
             return []
-        # Format 1 has no fingerprints, so only its patterns count.
-        if not before and len(recorded.context) == len(self.context) and bool(recorded.diff) == bool(self.diff):
-            return []
+        if not recorded.fingerprints and recorded.context and bool(recorded.diff) == bool(self.diff):
+            # Format 1 has no fingerprints, so only its patterns count, as they were typed.
+            return ["--context has changed"] if self.typed_context not in (set(), set(recorded.context)) else []
         changes = [f"{name} is no longer given" for name in before if name not in self.fingerprints]
         for name, fingerprint in self.fingerprints.items():
             if name not in before:
