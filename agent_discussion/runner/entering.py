@@ -17,6 +17,7 @@ from ..project.repository import head_commit
 from ..project.subject import work_digest
 from ..storage import Store
 from . import files, follow_up, start
+from .advice import command
 from .shared import Shared
 from .start import Asked, Prepared
 
@@ -84,7 +85,8 @@ class Entering:
         if running:
             raise Refused(
                 f"Another process is running {', '.join(running)} on the subject as it was, and since then: "
-                f"{'; '.join(changes)}. Stop that process and run this again, or start anew with --afresh."
+                f"{'; '.join(changes)}. Stop that process and run this again. Background seats end only with the "
+                f"discussion, so for them, first: {command(self._shared.store, 'stop')}"
             )
         text = f"{SUBJECT_CHANGED}: {'; '.join(changes)}. Look at it again before you take a position."
         written = steering.note(d, subject.background, now()) + "\n" if subject.adds_background_to(d) else ""
