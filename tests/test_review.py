@@ -309,3 +309,10 @@ def test_context_that_only_its_own_command_may_read_does_not_block_a_dismissal(p
     assert review(dismiss=[1]).passed
     put(project, {"a.py": "a\nchanged\n"})
     assert not review(dismiss=[2]).passed
+
+
+def test_a_later_pass_keeps_its_own_copy_of_piped_text(project, shell):
+    reviewed()
+    shell("review", "--agent", PROGRAM_SEAT, "--context", "-", given="The build log.", code=1)
+    assert "no model was asked" in shell("review", "--context", "-", given="The build log.", code=1)
+    assert [copy.parent.name for copy in project.rglob("*.txt")] == ["review-work.md.d"]

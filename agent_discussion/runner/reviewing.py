@@ -110,20 +110,20 @@ def _prepare_new(asked: Asked, store: Store, last: Record | None, notice: Notice
     is_linked = last is not None and bool(asked.options.follows or last.discussion.settings.branch)
     resolved = _resolve(asked, store.read(), last.discussion if last else None)
     recorded = _inherited_inputs(last, is_linked) if last else Recorded(Settings(), store.path)
-    access = Access(resolved.options, store.path, recorded, notice)
-    own = _own_exclusions(resolved.options, access, store.path, Settings())
-    changes = _changes(asked, resolved, access, own, last) if last else []
+    changes = _changes(asked, resolved, store.path, recorded, last) if last else []
     if last and not changes:
         return _old_result(store, resolved, last, notice)
     if not store.read().is_unstarted:
         _refuse_to_start_unasked(asked, store, changes)
         store = _new_file(asked, files.Place(asked.here, asked.remote, asked.timeout, notice))
+    options = resolved.options
+    if last and is_linked and not options.background:
+        options = options.replaced(background=own_background(last.discussion))
+    access = Access(options, store.path, recorded, notice)
+    own = _own_exclusions(options, access, store.path, Settings())
     if last and is_linked:
         settings = carrying.after(last.discussion, _diff(access))
         notice(f"This is pass {settings.review} of the review. Since {last.path.name}: {'; '.join(changes)}.")
-        access.subject = replace(
-            access.subject, background=access.subject.background or own_background(last.discussion)
-        )
     else:
         settings = carrying.first(_diff(access))
         notice("This is pass 1 of the review.")
@@ -170,13 +170,13 @@ def _own_exclusions(options: Options, access: Access, file: Path, recorded: Sett
     return Settings(added_exclude=spelled, hidden=own_exclusions.hidden_by(patterns, diff, access.gate, access.masks))
 
 
-def _changes(asked: Asked, resolved: Resolved, access: Access, own: Settings, last: Record) -> list[str]:
+def _changes(asked: Asked, resolved: Resolved, file: Path, recorded: Recorded, last: Record) -> list[str]:
     """Why the last pass does not answer this."""
-    d = last.discussion
+    d, access = last.discussion, Access(resolved.options, file, recorded, lambda _: None)
     changes = [change.replace("--diff", "the code") for change in access.subject.changes_since(d)]
     if review_rules.outdated(d) and not changes:
         changes.append("a Note was added")
-    if own.hidden != d.settings.hidden and not changes:
+    if not changes and _own_exclusions(resolved.options, access, file, Settings()).hidden != d.settings.hidden:
         changes.append("its own exclusions have changed")
     if not d.over:
         changes.append("it was not finished")
