@@ -272,6 +272,15 @@ def test_the_watch_survives_its_folder_being_replaced(tmp_path):
         until(lambda: discussion.read().turn == "b")
 
 
+def test_with_no_events_a_watcher_hears_of_a_change_that_another_read_took_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(changes._Handler, "dispatch", lambda *_: None)
+    discussion, stirred = introduced(tmp_path / "d.md"), threading.Event()
+    monkeypatch.setattr(follower.Follower, "is_behind", lambda _: False)  # the poll always comes too late
+    with discussion.store.watch(stirred.set):
+        discussion.say("a", "One.")
+        assert stirred.wait(30)
+
+
 def capped():
     resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
 

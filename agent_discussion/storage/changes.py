@@ -31,8 +31,8 @@ class _Handler(FileSystemEventHandler):
 
 
 @contextlib.contextmanager
-def watching(path: Path, is_behind: Callable[[], bool], changed: Callable[[], None]) -> Iterator[None]:
-    """Call `changed` from another thread, at each event and whenever `is_behind`, until the block ends."""
+def watching(path: Path, has_news: Callable[[], bool], changed: Callable[[], None]) -> Iterator[None]:
+    """Call `changed` from another thread, at each event and whenever `has_news`, until the block ends."""
     stopped = threading.Event()
 
     def report() -> None:
@@ -41,7 +41,7 @@ def watching(path: Path, is_behind: Callable[[], bool], changed: Callable[[], No
 
     def poll() -> None:
         while not stopped.wait(POLL):
-            if is_behind():
+            if has_news():
                 report()
         observer.stop()  # here, because it joins watchdog's threads, which nobody should have to wait for
 

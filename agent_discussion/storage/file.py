@@ -91,7 +91,15 @@ class Store:
         """Call `changed`, from another thread, whenever `read` may give something new."""
         from .changes import watching
 
-        return watching(self.path, self._follower.is_behind, changed)
+        follower, last_polled = self._follower, self._follower.discussion
+
+        def has_news() -> bool:
+            """Anyone's `read` catches up with the file, and the watcher must hear of that change too."""
+            nonlocal last_polled
+            earlier, last_polled = last_polled, follower.discussion
+            return follower.is_behind() or last_polled is not earlier
+
+        return watching(self.path, has_news, changed)
 
     def append(self, decide: Decide) -> Snapshot:
         """Lock, read, decide, write and read back. `decide` may be called again.
