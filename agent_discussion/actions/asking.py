@@ -1,9 +1,7 @@
 """`ask`: each seat answers one question once, blind and side by side. The answers are the Intros of a discussion."""
 
 import asyncio
-import math
 import threading
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +17,7 @@ from ..runner.run import begin
 from ..runner.seats import Agents
 from ..runner.start import Asked
 from ..storage import Store
+from ..storage.waits import Deadline
 from . import background
 from .background import BackgroundSeats
 from .discussion_file import StillWaiting
@@ -73,9 +72,7 @@ def in_the_background(asked: Asked) -> Store:
 
 def collect(asked: Asked, store: Store, timeout: float) -> Discussion:
     """Wait for the answers. Raises `SeatError` once the seats have stopped without all of them."""
-    if math.isnan(timeout):
-        raise InputError("--timeout takes a number of seconds, or inf.")
-    in_background, deadline, stirred = BackgroundSeats(store, ""), time.monotonic() + timeout, threading.Event()
+    in_background, deadline, stirred = BackgroundSeats(store, ""), Deadline(timeout), threading.Event()
     with store, store.watch(stirred.set):
         while True:
             in_background.give_sign_of_life()
@@ -88,7 +85,7 @@ def collect(asked: Asked, store: Store, timeout: float) -> Discussion:
                 if not files.is_finished(d):
                     raise SeatError("\n".join(dict.fromkeys(reasons.values())))
                 return d.plain
-            if time.monotonic() >= deadline:
+            if deadline.left <= 0:
                 raise StillWaiting("The answers are not in yet. To go on waiting, run the same command again.")
             stirred.wait(_LOOK_EVERY)
             stirred.clear()

@@ -1,10 +1,8 @@
 """Taking part one step at a time, as an open agent or a person does."""
 
 import contextlib
-import math
 import os
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -24,6 +22,7 @@ from ..format.writer import now
 from ..runner.advice import command, silence_report
 from ..runner.files import ANY_KIND, Place, is_finished, is_running
 from ..storage import Store, TimedOut
+from ..storage.waits import Deadline
 from .background import BackgroundSeats
 
 if TYPE_CHECKING:  # `status` and `wait` start sooner without the masks
@@ -110,7 +109,7 @@ class DiscussionFile:
         from ..runner import host, seats, start
         from . import joining
 
-        deadline = _deadline(timeout)
+        deadline = Deadline(timeout)
         checked = Options.checked(**options, on_event=lambda event: self._notice(event.text))
         file: str | Path | None = None
         if self._store:
@@ -128,7 +127,7 @@ class DiscussionFile:
                 raise StillWaiting(f"Nobody has started {store.name} yet.")
             # With seats, the same `join` is also the way to bring them back.
             check_name = _refuse_anothers_name if joining.brings_seats(asked) else _refuse_a_taken_name
-            asked = replace(asked, timeout=_seconds_until(deadline))
+            asked = replace(asked, timeout=deadline.left)
             self._store = joining.join(asked, store, lambda d: check_name(d, name))
             if self._store is not store:
                 store.close()
@@ -143,7 +142,7 @@ class DiscussionFile:
 
     def await_turn(self, name: str, *, timeout: float | None = None) -> Snapshot:
         """`wait`, for the package's own use: it holds nothing back."""
-        deadline = _deadline(timeout)
+        deadline = Deadline(timeout)
         store = self._open(has_participant(name), timeout)
         with self._waits_ending_at(deadline):
             self._require_participant(name)
@@ -267,9 +266,9 @@ class DiscussionFile:
             raise InputError(f"{name} is not in this discussion. First: {command(self.store, 'join', '--agent', name)}")
 
     @contextlib.contextmanager
-    def _waits_ending_at(self, deadline: float) -> Iterator[None]:
+    def _waits_ending_at(self, deadline: Deadline) -> Iterator[None]:
         """The store's own waits, for a lock or a remote, end at the deadline too."""
-        self.store.limit_waits(_seconds_until(deadline))
+        self.store.limit_waits(deadline.left)
         try:
             yield
         except TimedOut as error:
@@ -277,7 +276,7 @@ class DiscussionFile:
         finally:
             self.store.limit_waits(None)
 
-    def _until_turn(self, name: str, deadline: float) -> Snapshot:
+    def _until_turn(self, name: str, deadline: Deadline) -> Snapshot:
         store, background = self.store, BackgroundSeats(self.store, name)
 
         def delay(d: Snapshot) -> float | None:
@@ -299,7 +298,7 @@ class DiscussionFile:
             raise StillWaiting(silence_report(store) or result.waiting_for(store.read()))
         return d
 
-    def _until(self, delay: Callable[[Snapshot], float | None], deadline: float) -> Snapshot | None:
+    def _until(self, delay: Callable[[Snapshot], float | None], deadline: Deadline) -> Snapshot | None:
         """None at the deadline. `delay` gives the seconds to the next look, or None if the file must change first."""
         d = self.store.read()
         if delay(d) == 0:
@@ -308,7 +307,7 @@ class DiscussionFile:
         with self.store.watch(stirred.set):
             while True:
                 d = self.store.read()
-                left, patience = delay(d), deadline - time.monotonic()
+                left, patience = delay(d), deadline.left
                 if left == 0:
                     return d
                 if patience <= 0:
@@ -325,14 +324,6 @@ def read(file: str | Path | None = None) -> Discussion:
 def has_participant(name: str) -> Callable[[Snapshot], bool]:
     """Which discussions `wait` and `say` can act on. Anyone may take NEXT."""
     return lambda d: bool(names.find(name, d.participants)) or d.turn == NEXT
-
-
-def _deadline(timeout: float | None) -> float:
-    return time.monotonic() + (math.inf if timeout is None else timeout)
-
-
-def _seconds_until(deadline: float) -> float | None:
-    return None if deadline == math.inf else deadline - time.monotonic()
 
 
 def _is_taken(d: Snapshot, name: str) -> bool:

@@ -14,7 +14,7 @@ from .common import File, Name, Remote, Topic
 from .flags import notice_unread_input, takes_options
 from .review import for_review
 from .streams import tell
-from .take_part import Deadline, Timeout, wait_and_report
+from .take_part import Timeout, deadline_for, wait_and_report
 
 
 @takes_options()
@@ -39,7 +39,7 @@ def join(
 
     From this window alone: `agent-discussion join --agent claude --with codex --review`
     """
-    deadline = Deadline(timeout)
+    deadline = deadline_for(timeout)
     options = options if review is None else for_review(options, review)
     notice_unread_input(options)
     with DiscussionFile(file, remote=remote, notice=tell) as discussion:

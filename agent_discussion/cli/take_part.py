@@ -1,8 +1,6 @@
 """`wait` and `say`, for an agent that is already open. Each ends by printing the exact command that comes next."""
 
-import math
 import sys
-import time
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +19,7 @@ from ..format.words import count_words
 from ..project.decoding import read_text
 from ..runner.advice import command, way_to_reopen, ways_after_a_review, ways_to_apply
 from ..storage import Store, TimedOut
+from ..storage.waits import Deadline
 from ..views.plain import write
 from . import OVER
 from .common import File, Name, Remote, store_for
@@ -35,19 +34,8 @@ Timeout = Annotated[
 ]
 
 
-class Deadline:
-    """When a command's --timeout runs out."""
-
-    def __init__(self, timeout: float | None) -> None:
-        if timeout is None:
-            timeout = math.inf if is_terminal() else HOST_PATIENCE
-        if math.isnan(timeout):
-            raise InputError("--timeout takes a number of seconds, or inf.")
-        self._at = time.monotonic() + timeout
-
-    @property
-    def left(self) -> float:
-        return self._at - time.monotonic()
+def deadline_for(timeout: float | None) -> Deadline:
+    return Deadline(HOST_PATIENCE if timeout is None and not is_terminal() else timeout)
 
 
 def wait(agent: Name, timeout: Timeout = None, file: File = None, remote: Remote = None) -> None:
@@ -55,7 +43,7 @@ def wait(agent: Name, timeout: Timeout = None, file: File = None, remote: Remote
 
     It exits 0 at your turn and 1 at the end. A review that ends in PASS exits 0.
     """
-    deadline = Deadline(timeout)
+    deadline = deadline_for(timeout)
     with DiscussionFile(file, remote=remote, notice=tell) as discussion:
         wait_and_report(discussion, agent, deadline)
 
@@ -86,7 +74,7 @@ def say(
 
     Example: `agent-discussion say --agent claude "Backups come first." --text plan.md --propose "Move in two steps."`
     """
-    deadline = Deadline(timeout)
+    deadline = deadline_for(timeout)
     store = store_for(file, remote, has_participant(agent), deadline.left)
     with DiscussionFile(store, notice=tell) as discussion:
         before = discussion.read()

@@ -22,6 +22,7 @@ from ..format.model import EXTERNAL, MAX_FILE_BYTES
 from ..format.names import fold
 from ..project.decoding import NotText, text_of
 from ..storage import DEFAULT_FILE, Store, open_store, remote_files
+from ..storage.waits import Deadline
 
 ANY_KIND = ("discussion", "roundtable")
 PRIVATE_FOLDER = ".discussions"
@@ -50,7 +51,7 @@ class Place:
     ) -> None:
         """`timeout` limits the waits for a lock or a remote, and `notice` is told which file was chosen."""
         self._here, self._remote, self._notice = here, remote, notice
-        self._deadline = None if timeout is None else time.monotonic() + timeout
+        self._deadline = Deadline(timeout)
 
     def named(self, file: str | Path) -> Store:
         if not str(file).strip():
@@ -144,7 +145,7 @@ class Place:
         """By name, the latest first."""
         assert self._remote is not None
         found = {}
-        files = remote_files(self._remote, self._here, self._time_left(), self._notice)
+        files = remote_files(self._remote, self._here, self._deadline.left, self._notice)
         for file in sorted(files, key=lambda file: file.committed, reverse=True):
             try:
                 found[file.name] = snapshot_of(file.data)
@@ -161,11 +162,8 @@ class Place:
     def _open(self, path: Path) -> Store:
         store = open_store(path, self._remote)
         store.notice = self._notice
-        store.limit_waits(self._time_left())
+        store.limit_waits(self._deadline.left)
         return store
-
-    def _time_left(self) -> float | None:
-        return None if self._deadline is None else self._deadline - time.monotonic()
 
 
 def is_finished(d: Snapshot) -> bool:

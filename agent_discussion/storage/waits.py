@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from ..errors import StorageError
+from ..errors import InputError, StorageError
 from .failures import TimedOut, Unreachable
 
 SHORTEST_LIMIT = 2.0
@@ -16,16 +16,29 @@ PATIENCE = 30.0
 T = TypeVar("T")
 
 
+class Deadline:
+    """When a timeout runs out. None never does."""
+
+    def __init__(self, timeout: float | None) -> None:
+        if timeout is not None and math.isnan(timeout):
+            raise InputError("--timeout takes a number of seconds, or inf.")
+        self._at = math.inf if timeout is None else time.monotonic() + timeout
+
+    @property
+    def left(self) -> float:
+        return self._at - time.monotonic()
+
+
 class Waits:
     """Every loop that waits in this folder pauses through here."""
 
     def __init__(self, file_name: str) -> None:
         self._file_name = file_name
         self._closed = threading.Event()
-        self._deadline = math.inf
+        self._deadline = Deadline(None)
 
     def limit(self, seconds: float | None) -> None:
-        self._deadline = math.inf if seconds is None else time.monotonic() + max(seconds, SHORTEST_LIMIT)
+        self._deadline = Deadline(None if seconds is None else max(seconds, SHORTEST_LIMIT))
 
     def close(self) -> None:
         self._closed.set()
@@ -36,9 +49,9 @@ class Waits:
 
     def pause(self, seconds: float, waiting_for: str) -> None:
         """Sleep, and raise if the store is closed or the time is up."""
-        if self._closed.wait(max(0.0, min(seconds, self._deadline - time.monotonic()))):
+        if self._closed.wait(max(0.0, min(seconds, self._deadline.left))):
             raise StorageError(f"{self._file_name} was closed while waiting for {waiting_for}.")
-        if time.monotonic() >= self._deadline:
+        if self._deadline.left <= 0:
             raise TimedOut(f"The time ran out while waiting for {waiting_for}. Try again, or give a longer --timeout.")
 
 
