@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,9 @@ from ..errors import InputError, SeatError
 from ..format.model import Discussion
 from ..options import Options
 from ..project.briefing import digest
-from ..runner import files, host, seats, start
+from ..runner import files, host, start
 from ..runner.live_file import blocking
-from ..runner.run import begin
+from ..runner.run import to_the_end
 from ..runner.seats import Agents
 from ..runner.start import Asked
 from ..storage import Store
@@ -40,14 +39,12 @@ async def aask(
 
     With a `timeout`, the seats run in the background, and this raises `StillWaiting` until their answers are in.
     """
-    asked = Asked(Options.checked(**options, question=True), seats.parse(agents), question, file, remote).checked()
+    asked = Asked.of(Options.checked(**options, question=True), agents, question, file, remote)
     if timeout is not None:
         store = await asyncio.to_thread(in_the_background, asked)
         return await asyncio.to_thread(collect, asked, store, timeout)
-    host.require_event_loop()
-    with ExitStack() as held:
-        run = await begin(asked, held)
-        return (await run.take_part()).plain
+    _, d = await to_the_end(asked)
+    return d.plain
 
 
 ask = blocking(aask)

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,10 @@ from ..format.findings import Finding
 from ..format.model import Discussion
 from ..format.value import Model
 from ..options import Options
-from ..runner import host, seats, start
+from ..runner import host, start
 from ..runner.entering import note_changes_meanwhile
 from ..runner.live_file import blocking
-from ..runner.run import begin
+from ..runner.run import to_the_end
 from ..runner.seats import Agents
 from ..runner.start import Asked
 from ..storage import Store
@@ -46,15 +45,9 @@ async def areview(
 
     With `dismiss`, it only closes those findings, and asks no model. The rest is as for `run`.
     """
-    checked = Options.checked(**{"diff": ref} | options, review=True)
-    asked = Asked(checked, seats.parse(agents), None, file, remote).checked()
+    asked = Asked.of(Options.checked(**{"diff": ref} | options, review=True), agents, None, file, remote)
     host.require_event_loop()
-    if dismiss:
-        store, d = await asyncio.to_thread(dismiss_findings, asked, dismiss)
-    else:
-        with ExitStack() as held:
-            run = await begin(asked, held)
-            store, d = run.store, await run.take_part()
+    store, d = await (asyncio.to_thread(dismiss_findings, asked, dismiss) if dismiss else to_the_end(asked))
     passed, reason = review_rules.verdict(d)
     return Review(
         passed=passed, reason=reason, number=d.settings.review, findings=d.findings, file=store.path, discussion=d.plain

@@ -35,12 +35,12 @@ def ask(
     from ..actions import asking
     from ..discussion import result
     from ..project.masks import Masks
-    from ..runner import advice, seats
+    from ..runner import advice
     from ..runner.start import Asked
     from ..views import summary
     from .attend import Attendance
 
-    asked = Asked(options.replaced(question=True), seats.parse(agent or []), question, file, remote).checked()
+    asked = Asked.of(options.replaced(question=True), agent, question, file, remote)
     if timeout is None:
         raise typer.Exit(Attendance(asked, as_json, ["ask", str(asked.topic)]).attend())
 

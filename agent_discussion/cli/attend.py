@@ -4,23 +4,22 @@ import asyncio
 import contextlib
 import os
 import sys
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Coroutine, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from .. import shell
 from ..discussion import result
 from ..errors import BudgetSpent, DiscussionError, InputError, SeatError, StorageError
 from ..format.model import Discussion
-from ..options import Options
 from ..project import piped
 from ..project.masks import Masks
-from ..runner import advice, files, host, seats, start
+from ..runner import advice, files, host, start
 from ..runner.choosing import Person
 from ..runner.live_file import cancel_at
-from ..runner.run import Run, begin, watch
+from ..runner.run import Begin, Run, begin, watch
 from ..runner.seats import Seat
 from ..runner.speaker import SeatFailed
 from ..runner.start import Asked
@@ -34,7 +33,6 @@ from .flags import notice_unread_input
 from .streams import is_background_job, is_terminal, tell
 
 T = TypeVar("T")
-Begin = Callable[[Asked, ExitStack, Person | None, Store | None], Awaitable[Run]]
 
 
 class _Interrupted(Exception):
@@ -49,20 +47,6 @@ class Attendance:
         self._asked, self._as_json, self._command, self._begin = asked, as_json, command, begins
         self._run: Run | None = None
         self._was_finished = False
-
-    @classmethod
-    def of(
-        cls,
-        options: Options,
-        agents: list[str] | None,
-        topic: str | None,
-        file: str | None,
-        remote: str | None,
-        *,
-        as_json: bool,
-        command: Sequence[str] = (),
-    ) -> Self:
-        return cls(Asked(options, seats.parse(agents or []), topic, file, remote).checked(), as_json, command)
 
     def attend(self, watched: Store | None = None) -> int:
         """Give the work the view that suits the output, and say the last words. It only follows a `watched` file."""

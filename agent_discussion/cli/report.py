@@ -47,9 +47,10 @@ def watch(
     Example: `agent-discussion watch --file docs/queue.md`
     """
     from ..options import Options
+    from ..runner.start import Asked
     from .attend import Attendance
 
-    watching = Attendance.of(Options(), None, None, file, remote, as_json=as_json, command=["watch"])
+    watching = Attendance(Asked(Options(), file=file, remote=remote), as_json, ["watch"])
     raise typer.Exit(watching.attend(_store(file, remote)))
 
 

@@ -37,20 +37,15 @@ def review(
 
     Example: agent-discussion review --agent codex
     """
-    from .attend import Attendance
-
-    reviewing = for_review(options, ref)
-    if dismiss:
-        raise typer.Exit(_dismiss(dismiss, reviewing, file, remote, as_json=as_json))
-    raise typer.Exit(Attendance.of(reviewing, agent, None, file, remote, as_json=as_json, command=["review"]).attend())
-
-
-def _dismiss(numbers: list[int], options: Options, file: str | None, remote: str | None, *, as_json: bool) -> int:
     from ..actions.reviews import dismiss_findings
     from ..runner.start import Asked
     from ..views.json_lines import JsonLines
+    from .attend import Attendance
 
-    store, d = dismiss_findings(Asked(options, file=file, remote=remote).checked(), numbers)
+    asked = Asked.of(for_review(options, ref), agent, None, file, remote)
+    if not dismiss:
+        raise typer.Exit(Attendance(asked, as_json, ["review"]).attend())
+    store, d = dismiss_findings(asked, dismiss)
     code = 0 if result.succeeded(d) else OVER
     if as_json:
         view = JsonLines(store, sys.stdout)
@@ -58,7 +53,7 @@ def _dismiss(numbers: list[int], options: Options, file: str | None, remote: str
         view.close(code, None, None)
     else:
         explain(result.outcome(d))
-    return code
+    raise typer.Exit(code)
 
 
 def for_review(options: Options, ref: str) -> Options:

@@ -40,9 +40,10 @@ def run(
     """
     if invocation.invoked_subcommand:
         raise InputError(f"Options go after the command: agent-discussion {invocation.invoked_subcommand} --help")
+    from ..runner.start import Asked
     from .attend import Attendance
 
-    raise typer.Exit(Attendance.of(options, agent, topic, file, remote, as_json=as_json).attend())
+    raise typer.Exit(Attendance(Asked.of(options, agent, topic, file, remote), as_json).attend())
 
 
 @takes_options()
@@ -60,6 +61,7 @@ def follow_up(
 
     Example: agent-discussion follow-up "How do we move the existing jobs?"
     """
+    from ..runner.start import Asked
     from .attend import Attendance
 
     if file and options.follows:
@@ -67,4 +69,4 @@ def follow_up(
     with store_for(file or options.follows, remote, is_finished, writes=False) as earlier:
         earlier.read()  # which fetches it, if it is on a remote
     following = options.replaced(follows=earlier.name)
-    raise typer.Exit(Attendance.of(following, agent, question, None, remote, as_json=as_json).attend())
+    raise typer.Exit(Attendance(Asked.of(following, agent, question, None, remote), as_json).attend())

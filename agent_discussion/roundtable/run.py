@@ -19,9 +19,8 @@ from ..format.writer import now
 from ..options import Options
 from ..runner.advice import command
 from ..runner.choosing import Person
-from ..runner.host import require_event_loop
 from ..runner.live_file import LiveFile, blocking
-from ..runner.run import Run, settle
+from ..runner.run import Run, settle, to_the_end
 from ..runner.seats import Agents, Seat, record_of, resolve
 from ..runner.shared import Shared
 from ..runner.speaker import Speaker
@@ -49,10 +48,8 @@ async def arun_roundtable(
     """Start or resume a roundtable. The arguments are the command's flags, and `agents` is as for `run`."""
     agenda = Agenda.of(seats, audience=table, exact=exact, quick=quick)
     asked = asked_of_a_table(Options.checked(**options), agents, chair, motion, file, remote)
-    require_event_loop()
-    with contextlib.ExitStack() as held:
-        run = await begin_roundtable(agenda, asked, held)
-        return Roundtable.of(await run.take_part())
+    _, d = await to_the_end(asked, partial(begin_roundtable, agenda))
+    return Roundtable.of(d)
 
 
 run_roundtable = blocking(arun_roundtable)

@@ -1,7 +1,7 @@
 """A run: create, join or resume a discussion, and speak for each seat until it ends."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,6 +28,7 @@ from .speaker import SeatFailed
 from .start import Asked, Notice, Prepared
 
 T = TypeVar("T")
+Begin = Callable[[Asked, ExitStack, Person | None, Store | None], Awaitable["Run"]]
 Claim = Callable[[Store, Sequence[Seat], ExitStack, Notice], list[Seat]]
 
 
@@ -45,11 +46,8 @@ async def arun(
     plain or async, that takes a `Request` and gives the message. With no topic, this waits for the file to appear.
     The other keywords are the fields of `Options`.
     """
-    asked = Asked(Options.checked(**options), seats.parse(agents), topic, file, remote).checked()
-    host.require_event_loop()
-    with ExitStack() as held:
-        run = await begin(asked, held)
-        return (await run.take_part()).plain
+    _, d = await to_the_end(Asked.of(Options.checked(**options), agents, topic, file, remote))
+    return d.plain
 
 
 run = blocking(arun)
@@ -142,6 +140,14 @@ async def begin(
         except MovedOn:
             seats_held.close()
             store = None
+
+
+async def to_the_end(asked: Asked, begins: Begin = begin) -> tuple[Store, Snapshot]:
+    """A whole run with no terminal. Gives its file, and how that then stands."""
+    host.require_event_loop()
+    with ExitStack() as held:
+        run = await begins(asked, held, None, None)
+        return run.store, await run.take_part()
 
 
 async def _enter(asked: Asked, prepared: Prepared, wanted: list[Seat], held: ExitStack, claim: Claim) -> Run:

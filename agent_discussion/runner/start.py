@@ -25,7 +25,7 @@ from ..project.subject import checked_topic, own_background, work_digest
 from ..storage import Store
 from . import files, follow_up, panels, seats
 from .panels import Panel
-from .seats import Seat
+from .seats import Agents, Seat
 from .setups import SavedSetups
 
 Notice = Callable[[str], object]
@@ -46,6 +46,13 @@ class Asked:
     """The agent whose `join` this is. It brings only the seats that it names."""
     timeout: float | None = None
     """For the waits for a lock or a remote."""
+
+    @classmethod
+    def of(
+        cls, options: Options, agents: Agents | None, topic: str | None, file: str | Path | None, remote: str | None
+    ) -> Self:
+        """From the arguments that every run takes."""
+        return cls(options, seats.parse(agents or ()), topic, file, remote).checked()
 
     def checked(self) -> Self:
         """With the topic as it will stand in the file, and with each pipe read, which can be done only once."""
