@@ -36,7 +36,9 @@ class Recorded(NamedTuple):
 class Access:
     """Made before the discussion is written to, so that bad input is refused first. Each file is read once."""
 
-    def __init__(self, options: Options, file: Path, recorded: Recorded, notice: Callable[[str], object]) -> None:
+    def __init__(
+        self, options: Options, file: Path, recorded: Recorded, notice: Callable[[str], object] = lambda _: None
+    ) -> None:
         _refuse_malformed(recorded.settings, options)
         cwd = options.project_folder
         self._options, self._recorded, self._notice = options, recorded, notice

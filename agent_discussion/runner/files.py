@@ -263,6 +263,14 @@ def markdown_files(folders: Iterable[Path]) -> list[Path]:
     return list({os.path.realpath(path): path for path in links_first}.values())
 
 
+def discussion_named(path: Path) -> Snapshot | None:
+    """For a file that the user has named, and so must be told of if it cannot be read."""
+    try:
+        return discussion_in(path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
 def discussion_in(path: Path) -> Snapshot | None:
     """None for any other file. Raises if it may be a discussion, and cannot be read as one."""
     if not path.is_file():

@@ -18,10 +18,7 @@ from .seats import Seat
 
 def followed(file: Path) -> Snapshot:
     """The finished discussion in `file`."""
-    try:
-        d = files.discussion_in(file)
-    except OSError as error:
-        raise InputError(f"{file} cannot be read: {error.strerror}.") from None
+    d = files.discussion_named(file)
     if d is None:
         raise InputError(f"There is no discussion in {file} to follow. Name a finished one.")
     rules.require(d)

@@ -1,6 +1,5 @@
 """The start-up's choices for a review: which pass is meant, and whether it resumes, still stands, or has a next one."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,9 +26,10 @@ from .start import Asked, Notice, Prepared, Resolved
 def open_file(asked: Asked, place: files.Place) -> Store:
     """The last pass, unless it can only be followed. `prepare` finds out whether it still stands."""
     last = None if asked.options.afresh else last_pass(asked)
-    if last and not (asked.options.follows and last.path == start.followed_file(asked)):
+    if last and not (asked.options.follows and last.path == asked.followed_file):
         return place.named(last.path.relative_to(asked.here) if last.path.is_relative_to(asked.here) else last.path)
-    return _new_file(asked, place)
+    default = files.folder_for_new(asked.here, out_of_sight=True) / "review.md"
+    return place.for_topic(ReviewedBranch(project_root(asked.here)).name or "pass", default, afresh=True)
 
 
 def last_pass(asked: Asked, notice: Notice = lambda _: None) -> Record | None:
@@ -39,7 +39,7 @@ def last_pass(asked: Asked, notice: Notice = lambda _: None) -> Record | None:
     followed = {d.settings.follows for path, d in reviews if d.settings.follows != path.name}
     reviews.sort(key=lambda record: record.path.name in followed)
     if asked.options.follows:
-        named = _named_pass(start.followed_file(asked))
+        named = _named_pass(asked.followed_file)
         later = (
             record for record in reviews if _follows(record.discussion, named) and not files.is_tracked(record.path)
         )
@@ -64,10 +64,7 @@ def _is_a_pass(d: Snapshot) -> bool:
 
 
 def _named_pass(path: Path) -> Record:
-    try:
-        d = files.discussion_in(path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    d = files.discussion_named(path)
     if d is None or not _is_a_pass(d):
         raise InputError(f"There is no pass of a review in {path}. Name the file of the last one.")
     return Record(path, d)
@@ -76,11 +73,6 @@ def _named_pass(path: Path) -> Record:
 def _follows(d: Snapshot, earlier: Record) -> bool:
     is_named = d.settings.follows == earlier.path.name
     return is_named and d.settings.carried == review_rules.handed_on(earlier.discussion)
-
-
-def _new_file(asked: Asked, place: files.Place) -> Store:
-    default = files.folder_for_new(asked.here, out_of_sight=True) / "review.md"
-    return place.for_topic(ReviewedBranch(project_root(asked.here)).name or "pass", default, afresh=True)
 
 
 def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
@@ -92,10 +84,8 @@ def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
     resolved = _resolve(asked, d, None)
     access = Access(resolved.options, store.path, Recorded(d.settings, store.path), notice)
     notice(f"Pass {d.settings.review} of the review goes on.")
-    settings = carrying.resumed(d, _diff(access)).merged(
-        _own_exclusions(resolved.options, access, store.path, d.settings)
-    )
-    return _ready(store, resolved, access, d.settings.merged(settings), settings)
+    own = _own_exclusions(resolved.options, access, store.path, d.settings)
+    return _ready(store, resolved, access, carrying.resumed(d, _diff(access)).merged(own))
 
 
 def _prepare_new(asked: Asked, store: Store, last: Record | None, notice: Notice) -> Prepared:
@@ -114,8 +104,7 @@ def _prepare_new(asked: Asked, store: Store, last: Record | None, notice: Notice
     if last and not changes:
         return _old_result(store, resolved, last, notice)
     if not store.read().is_unstarted:
-        _refuse_to_start_unasked(asked, store, changes)
-        store = _new_file(asked, files.Place(asked.here, asked.remote, asked.timeout, notice))
+        store = start.start_anew(asked, store, changes, notice)
     options = resolved.options
     if last and is_linked and not options.background:
         options = options.replaced(background=own_background(last.discussion))
@@ -130,7 +119,7 @@ def _prepare_new(asked: Asked, store: Store, last: Record | None, notice: Notice
         if last and any(finding.is_open for finding in last.discussion.findings):
             notice(f"Only a branch links passes. To check the last one's open findings, give --follows {last.path}")
     settings = settings.merged(follows).merged(own).merged(Settings(branch=ReviewedBranch(access.gate.top).name))
-    return _ready(store, resolved, access, settings, settings)
+    return _ready(store, resolved, access, settings)
 
 
 def _resolve(asked: Asked, d: Snapshot, last: Snapshot | None) -> Resolved:
@@ -172,7 +161,7 @@ def _own_exclusions(options: Options, access: Access, file: Path, recorded: Sett
 
 def _changes(asked: Asked, resolved: Resolved, file: Path, recorded: Recorded, last: Record) -> list[str]:
     """Why the last pass does not answer this."""
-    d, access = last.discussion, Access(resolved.options, file, recorded, lambda _: None)
+    d, access = last.discussion, Access(resolved.options, file, recorded)
     changes = [change.replace("--diff", "the code") for change in access.subject.changes_since(d)]
     if review_rules.outdated(d) and not changes:
         changes.append("a Note was added")
@@ -180,8 +169,7 @@ def _changes(asked: Asked, resolved: Resolved, file: Path, recorded: Recorded, l
         changes.append("its own exclusions have changed")
     if not d.over:
         changes.append("it was not finished")
-    is_named = asked.file is not None and os.path.realpath(asked.here / asked.file) == os.path.realpath(last.path)
-    obstacle = None if is_named else start.obstacle_to_reuse(asked, resolved, last)
+    obstacle = start.obstacle_to_reuse(asked, resolved, last)
     return [*changes, obstacle] if obstacle else changes
 
 
@@ -195,19 +183,12 @@ def _old_result(store: Store, resolved: Resolved, last: Record, notice: Notice) 
     return Prepared(store, resolved, None)
 
 
-def _refuse_to_start_unasked(asked: Asked, store: Store, changes: list[str]) -> None:
-    if asked.file is not None or not asked.options.review:
-        raise InputError(
-            f"{store.name} is over, and its result does not answer this: {'; '.join(changes)}.\n"
-            "For the next pass, run `agent-discussion review`, with a new --file or none."
-        )
-
-
 def _diff(access: Access) -> Diff:
     assert access.subject.diff, "a review always asks for one"
     return access.subject.diff
 
 
-def _ready(store: Store, resolved: Resolved, access: Access, whole: Settings, to_record: Settings) -> Prepared:
+def _ready(store: Store, resolved: Resolved, access: Access, to_record: Settings) -> Prepared:
+    whole = to_record if store.read().is_unstarted else store.read().settings.merged(to_record)
     access.show_changes(carrying.changes_since_last(whole, _diff(access), access.gate, access.masks))
     return start.ready(store, resolved, access, to_record)

@@ -24,6 +24,7 @@ from ..project.masks import Masks
 from ..project.subject import checked_topic, own_background, work_digest
 from ..storage import Store
 from . import files, follow_up, panels, seats
+from .advice import command
 from .panels import Panel
 from .seats import Agents, Seat
 from .setups import SavedSetups
@@ -67,6 +68,10 @@ class Asked:
         """The folder that relative paths start from, spelled as briefly as the user would."""
         return Path(self.options.cwd or "")
 
+    @property
+    def followed_file(self) -> Path:
+        return self.here / os.path.expanduser(str(self.options.follows))
+
 
 class Resolved(NamedTuple):
     """The options in force: those that were typed, over a panel's, over those of the discussion that is followed."""
@@ -105,7 +110,7 @@ def open_file(asked: Asked, notice: Notice) -> Store:
 def resolve(asked: Asked, d: Snapshot, earlier: Snapshot | None = None) -> Resolved:
     options, saved = asked.options, SavedSetups.of(asked.here)
     if options.follows and _starts(asked, d):
-        earlier = follow_up.followed(followed_file(asked))
+        earlier = follow_up.followed(asked.followed_file)
     has_seats = bool(asked.seats or asked.open_agent or asked.chair or (earlier and seats.on_record(earlier)))
     panel = _panel(asked, saved, default_serves=_starts(asked, d) and not has_seats)
     options = options.over({"saved_exclude": saved.exclude})
@@ -136,23 +141,22 @@ def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
     resolved = resolve(asked, d)
     recorded = Recorded(d.settings, store.path)
     if resolved.earlier:
-        recorded = follow_up.inherited_inputs(resolved.earlier, followed_file(asked))
+        recorded = follow_up.inherited_inputs(resolved.earlier, asked.followed_file)
     is_carried_on = asked.options.question and not (d.is_unstarted or d.settings.asked)
     if _is_finished_for(asked, d) or is_carried_on:
-        obstacle = None if asked.file is not None else obstacle_to_reuse(asked, resolved, files.Record(store.path, d))
+        obstacle = obstacle_to_reuse(asked, resolved, files.Record(store.path, d))
         obstacle = obstacle or _obstacle_to_old_answers(asked, resolved.options, store)
-        changes = [obstacle] if obstacle else _changes(resolved.options, d, store.path, recorded)
+        changes = [obstacle] if obstacle else _changes(resolved.options, store, recorded)
         if not changes:
             notice(f"{store.name} has the result of {d.started or 'an earlier day'}, and no model was asked.")
             return Prepared(store, resolved, None)
-        _refuse_to_start_unasked(asked, store, changes)
-        notice(f"This starts anew, because since {store.name}: {'; '.join(changes)}.")
+        finished, store = store, start_anew(asked, store, changes, notice)
+        notice(f"This starts anew, because since {finished.name}: {'; '.join(changes)}.")
         if obstacle and not resolved.earlier:
             recorded = Recorded(Settings(), store.path)
         elif not resolved.earlier:
             resolved = resolved._replace(options=resolved.options.over(_stored_subject(d, resolved.options)))
             recorded = recorded._replace(is_binding=False)
-        store = open_file(replace(asked, options=asked.options.replaced(afresh=True)), notice)
     return ready(store, resolved, Access(resolved.options, store.path, recorded, notice))
 
 
@@ -170,11 +174,7 @@ def changes_meanwhile(options: Options, store: Store) -> list[str]:
     if not (d.settings.fingerprints or d.document):
         return []
     recorded = Recorded(d.settings, store.path, is_binding=False)
-    try:
-        access = Access(options.replaced(document=None), store.path, recorded, lambda _: None)
-    except InputError as error:
-        return [f"its input is not as it was ({str(error).rstrip('.')})"]
-    return access.subject.changes_since(d, unjudged=access.out_of_reach)
+    return _changes(options.replaced(document=None), store, recorded, as_far_as_seen=True)
 
 
 def _starts(asked: Asked, d: Snapshot) -> bool:
@@ -185,10 +185,6 @@ def _starts(asked: Asked, d: Snapshot) -> bool:
 def _is_finished_for(asked: Asked, d: Snapshot) -> bool:
     """A run that names an answered question's file carries it on."""
     return d.over or (d.answered and (asked.options.question or asked.file is None))
-
-
-def followed_file(asked: Asked) -> Path:
-    return asked.here / os.path.expanduser(str(asked.options.follows))
 
 
 def _panel(asked: Asked, saved: SavedSetups, *, default_serves: bool) -> Panel | None:
@@ -230,6 +226,10 @@ def _check_file(asked: Asked, store: Store) -> None:
 def obstacle_to_reuse(asked: Asked, resolved: Resolved, finished: files.Record) -> str | None:
     """Why a finished discussion that the user did not name cannot answer, whatever its subject."""
     path, d = finished
+    if asked.file is not None and os.path.realpath(asked.here / os.path.expanduser(asked.file)) == os.path.realpath(
+        path
+    ):
+        return None
     if asked.topic and d.state == "closed":
         return "it was closed"
     named = asked.seats or (resolved.panel.seats if resolved.panel and not asked.open_agent else ())
@@ -249,32 +249,33 @@ def _obstacle_to_old_answers(asked: Asked, options: Options, store: Store) -> st
     if not d.answered or (asked.seats and len(asked.seats) != len(d.participants)):
         return "it is not these seats' answers alone"
     try:
-        access = Access(options, store.path, Recorded(d.settings, store.path), lambda _: None)
+        access = Access(options, store.path, Recorded(d.settings, store.path))
     except InputError as error:
         return str(error).rstrip(".")
     work = work_digest(access.gate, access.masks)
     return None if work and work == d.settings.work else "the project may have changed"
 
 
-def _changes(options: Options, d: Snapshot, file: Path, recorded: Recorded) -> list[str]:
+def _changes(options: Options, store: Store, recorded: Recorded, *, as_far_as_seen: bool = False) -> list[str]:
     try:
-        return Access(options, file, recorded, lambda _: None).subject.changes_since(d)
+        access = Access(options, store.path, recorded)
+        return access.subject.changes_since(store.read(), access.out_of_reach if as_far_as_seen else ())
     except InputError as error:
         return [f"its input is not as it was ({str(error).rstrip('.')})"]
 
 
-def _refuse_to_start_unasked(asked: Asked, store: Store, changes: list[str]) -> None:
-    """Only a topic starts a discussion, so a bare command that was meant to resume one never pays for another."""
-    if asked.topic and asked.file is None:
-        return
-    d = store.read()
-    words = ["ask" if asked.options.question else "--topic", d.topic]
-    if d.kind == "roundtable":
-        words = ["roundtable", d.topic]
+def start_anew(asked: Asked, finished: Store, changes: list[str], notice: Notice) -> Store:
+    """A free file. Only a topic starts a discussion, so a command that was meant to resume never pays for another."""
+    d = finished.read()
+    if asked.topic and asked.file is None and asked.options.review == bool(d.settings.review):
+        return open_file(replace(asked, options=asked.options.replaced(afresh=True)), notice)
+    refusal = f"{finished.name} is over, and its result does not answer this: {'; '.join(changes)}."
+    if d.settings.review:
+        raise InputError(f"{refusal}\nFor the next pass, run `agent-discussion review`, with a new --file or none.")
+    starting = "roundtable" if d.kind == "roundtable" else "ask" if asked.options.question else "--topic"
+    anew = shell.join(["agent-discussion", starting, d.topic, *asked.options.as_flags()])
     raise InputError(
-        f"{store.name} is over, and its result does not answer this: {'; '.join(changes)}.\n"
-        f"To start anew, with no --file: {shell.join(['agent-discussion', *words, *asked.options.as_flags()])}\n"
-        f"To see the old result: {shell.join(['agent-discussion', 'status', *store.arguments])}"
+        f"{refusal}\nTo start anew, with no --file: {anew}\nTo see the old result: {command(finished, 'status')}"
     )
 
 
