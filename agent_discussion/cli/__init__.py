@@ -24,7 +24,7 @@ from .streams import Output, tell
 _COMMANDS = {  # in the order of --help, with the everyday ones first
     "review": "review.review",
     "ask": "ask.ask",
-    "apply": "apply.apply",
+    "apply": "steer.apply",
     "status": "report.status",
     "export": "report.export",
     "list": "report.list_folder",
@@ -40,7 +40,7 @@ _COMMANDS = {  # in the order of --help, with the everyday ones first
     "say": "take_part.say",
     "doctor": "setup.doctor",
     "install-skills": "setup.install_skills",
-    "reconcile": "reconcile.reconcile",
+    "reconcile": "steer.reconcile",
 }
 _HELP = ("--help", "--help-all")
 OVER = 1

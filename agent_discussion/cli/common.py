@@ -25,6 +25,16 @@ Agents = Annotated[
     typer.Option("--agent", "-a", metavar="NAME[=DRIVER]", help="A seat to run. Repeat it for more."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON event a line.")]
+Round = Annotated[
+    int | None,
+    typer.Option("--round", metavar="N", min=0, help="Take this Round's text as your own choice, agreed or not."),
+]
+NamedDocument = Annotated[
+    str | None,
+    typer.Option(
+        "--document", metavar="PATH", help="The document, if it has moved, is outside the project or is kept back."
+    ),
+]
 
 
 def store_for(

@@ -13,8 +13,7 @@ from ..storage import Store
 from ..views import exports, summary
 from ..views.exports import Format
 from ..views.plain import columns_of, explain, write
-from .apply import NamedDocument, Round
-from .common import ANY_KIND, File, Json, Remote, store_for
+from .common import ANY_KIND, File, Json, NamedDocument, Remote, Round, store_for
 from .streams import tell
 
 
