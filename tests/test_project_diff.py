@@ -130,7 +130,7 @@ def test_on_a_trunk_what_is_not_pushed_is_reviewed(origin):
     mine = clone(origin, "mine")
     commit(put(mine, ["mine.py"]))
     diff = diff_of(mine)
-    assert (list(diff.patches), diff.branch, diff.on_trunk) == (["mine.py"], "main", True)
+    assert list(diff.patches) == ["mine.py"]
 
 
 def test_a_dangling_default_branch_and_gits_warnings_stop_nothing(origin, monkeypatch):
@@ -191,7 +191,7 @@ def test_a_diff_holds_committed_uncommitted_and_new_files_and_not_what_main_did_
         "new é.py": "--- /dev/null\n+++ new é.py\n@@ -0,0 +1 @@\n+new",
     }
     assert diff.left_out == {"logo.png": "binary"}
-    assert (diff.head, diff.branch, diff.on_trunk) == (git(branch, "rev-parse", "HEAD"), "work", False)
+    assert diff.head == git(branch, "rev-parse", "HEAD")
 
 
 def test_a_diff_goes_through_the_gate_and_the_masks(branch):

@@ -18,7 +18,7 @@ from .changed_files import ABSENT, ChangedFile, changed_files, is_own_record, re
 from .committed import LARGEST_FILE, PROMISOR, BaseFiles, contents
 from .comparing import hunks
 from .decoding import NotText, text_of
-from .diff_base import Base, Branches, find_base
+from .diff_base import Base, find_base, head_of
 from .gate import Gate
 from .masks import Masks
 from .repository import GitFailed, git
@@ -36,8 +36,6 @@ class Diff:
 
     base: Base
     head: str | None
-    branch: str | None
-    on_trunk: bool
     patches: dict[str, str]
     left_out: dict[str, str]
     """Why each other changed file is not shown, in words that can follow "it is"."""
@@ -58,7 +56,7 @@ def read_diff(base: Base, gate: Gate, masks: Masks) -> Diff:
     """The changes of the whole repository, whichever of its folders is the gate's root."""
     top = gate.top
     try:
-        branches, at_base = Branches.of(top), BaseFiles(gate, base.commit)
+        head, at_base = head_of(top), BaseFiles(gate, base.commit)
         changes = [change for change in changed_files(top, base.commit) if not is_own_record(change, gate)]
         reasons = reasons_to_leave_out(changes, gate, at_base.committed)
         allowed = [change for change in changes if change.name not in reasons]
@@ -75,12 +73,10 @@ def read_diff(base: Base, gate: Gate, masks: Masks) -> Diff:
         _check_size(patches)
         return Diff(
             base=base,
-            head=branches.head,
-            branch=branches.current,
-            on_trunk=branches.on_trunk,
+            head=head,
             patches=patches,
             left_out={_sendable(each.name): _why(each, reasons[each.name]) for each in changes if each.name in reasons},
-            commit_messages=_commit_messages(top, base, masks) if branches.head else "",
+            commit_messages=_commit_messages(top, base, masks) if head else "",
             instructions=_instructions(changes, at_base, masks),
         )
     except GitFailed as failure:

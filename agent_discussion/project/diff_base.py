@@ -29,8 +29,6 @@ class Base(NamedTuple):
 class Branches:
     """A repository's branches, by their full names, and where its work tree stands."""
 
-    head: str | None
-    """The commit that is checked out. A new repository has none."""
     current: str | None
     """The short name of the branch that is checked out."""
     on_trunk: bool
@@ -41,13 +39,12 @@ class Branches:
     def of(cls, top: Path) -> "Branches":
         listing = git_text(top, "for-each-ref", "--format=%(refname)%00%(symref)%00%(upstream)", _HERE, _ON_A_REMOTE)
         rows = [line.split("\0") for line in listing.split("\n") if line]
-        remotes = sorted(git_text(top, "remote").split(), key=len, reverse=True)
+        remotes = sorted(git_text(top, "remote").split(), key=len, reverse=True) if _ON_A_REMOTE in listing else []
         names = {ref: _branch_name(ref, remotes) for ref, target, _ in rows if not target}
         defaults = {names[target] for ref, target, _ in rows if ref.endswith("/HEAD") and target in names}
         trunk_names = (_TRUNKS | defaults) & set(names.values()) or _TRUNKS_IF_NO_OTHER
         current = git_text(top, "symbolic-ref", "--quiet", "HEAD").removeprefix(_HERE) or None
         return cls(
-            head=_commit_of(top, "HEAD"),
             current=current,
             on_trunk=current in _TRUNKS | trunk_names,
             trunks=tuple(ref for ref, name in names.items() if name in trunk_names),
@@ -69,13 +66,13 @@ def find_base(top: Path, ref: str) -> Base:
     if repository_of(top) is None:
         raise InputError(f"--diff needs a git repository, and {top} is in none. Pipe a patch in with --context -.")
     try:
-        branches = Branches.of(top)
+        branches, head = Branches.of(top), head_of(top)
+        if head and not ref:
+            return _base_on_trunk(top, branches) if branches.on_trunk else _base_off_trunk(top, branches, head)
         empty_tree = git_text(top, "hash-object", "-t", "tree", "--stdin")
-        if ref == empty_tree or not (ref or branches.head):
+        if ref in ("", empty_tree):
             return Base(empty_tree, "the start, before the first commit", empty_tree)
-        if ref:
-            return _named_base(top, _UP_TO_HEAD.sub("", ref), branches)
-        return _base_on_trunk(top, branches) if branches.on_trunk else _base_off_trunk(top, branches)
+        return _named_base(top, _UP_TO_HEAD.sub("", ref), branches, head)
     except GitFailed as failure:
         raise InputError(f"--diff cannot ask git: {failure}") from None
 
@@ -87,7 +84,7 @@ def _base_on_trunk(top: Path, branches: Branches) -> Base:
     return Base(commit, f"{name} ({commit[:7]})", commit)
 
 
-def _base_off_trunk(top: Path, branches: Branches) -> Base:
+def _base_off_trunk(top: Path, branches: Branches, head: str) -> Base:
     if not branches.trunks:
         fetch = f" {_FETCH_HISTORY}, and fetch that branch too." if _is_shallow(top) else ""
         raise InputError(
@@ -95,7 +92,7 @@ def _base_off_trunk(top: Path, branches: Branches) -> Base:
             f"--diff REF. For uncommitted changes alone, give --diff HEAD.{fetch}"
         )
     commit, name = _nearest(top, {trunk: trunk for trunk in branches.trunks})
-    if commit == branches.head and branches.current is None and _is_shallow(top):
+    if commit == head and branches.current is None and _is_shallow(top):
         # What looks like a trunk here may be the very branch that was checked out for review.
         raise InputError(
             f"--diff cannot tell where this detached checkout's work began. {_FETCH_HISTORY}, and name the base: "
@@ -104,11 +101,11 @@ def _base_off_trunk(top: Path, branches: Branches) -> Base:
     return Base(commit, f"{name} ({commit[:7]})", "")
 
 
-def _named_base(top: Path, ref: str, branches: Branches) -> Base:
+def _named_base(top: Path, ref: str, branches: Branches, head: str | None) -> Base:
     named = _commit_of(top, ref)
     if not named:
         raise _unknown(top, ref)
-    if not branches.head:
+    if not head:
         raise InputError(f"--diff {ref}: this branch has no commit yet. Give --diff alone.")
     full_name = git_text(top, "rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", ref)
     candidates = {ref: named}
@@ -135,6 +132,11 @@ def _nearest(top: Path, candidates: dict[str, str]) -> tuple[str, str]:
 
 def _short(ref: str) -> str:
     return ref.removeprefix(_HERE).removeprefix(_ON_A_REMOTE)
+
+
+def head_of(top: Path) -> str | None:
+    """The commit that is checked out. A new repository has none."""
+    return _commit_of(top, "HEAD")
 
 
 def _commit_of(top: Path, ref: str) -> str | None:
