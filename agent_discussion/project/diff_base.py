@@ -126,6 +126,8 @@ def _nearest(top: Path, candidates: dict[str, str]) -> tuple[str, str]:
     if not names:
         fix = f"{_FETCH_HISTORY}." if _is_shallow(top) else "Name the commit that this work began from: --diff REF."
         raise InputError(f"--diff: {_short(next(iter(candidates)))} and this branch have no commit in common. {fix}")
+    if len(names) == 1:
+        return names.popitem()
     nearest = min(names, key=lambda commit: int(git_text(top, "rev-list", "--count", f"{commit}..HEAD", "--")))
     return nearest, names[nearest]
 
