@@ -400,3 +400,10 @@ def test_an_effort_reaches_the_seats_of_its_agent_unless_a_seat_has_its_own(file
     assert [read(file).settings.effort(name) for name in ("chair", *SEATS)] == ["low", "low", "high", "low", "max"]
     with pytest.raises(InputError, match="nobody"):
         run_roundtable("other.md", agents, motion="Move?", efforts={"nobody": "low"})
+
+
+def test_a_finished_table_does_not_answer_for_other_seats(file):
+    table = Table()
+    for seats in (["Ada", "Bo", "Cy"], ["Ada", "Bo", "Di"], ["ada", "Bo", "Di"]):
+        table.sit(None, seats=seats, exact=True, quick=True)
+    assert sorted(request.name for request in table.asked("statement")) == ["Ada", "Ada", "Bo", "Bo", "Cy", "Di"]

@@ -59,6 +59,7 @@ async def begin_roundtable(
     agenda: Agenda, asked: Asked, held: contextlib.ExitStack, person: Person | None = None, store: Store | None = None
 ) -> Run:
     """Settle everything as for a discussion, and hold the chair until `held` closes. Nothing is written yet."""
+    asked = replace(asked, table=list(rules.given_briefs(agenda.seats)) if agenda.seats else ())
     asked, prepared, agents = await settle(asked, held, person, store)
     store, options, access = prepared.store, prepared.resolved.options, prepared.access
     if access is None:

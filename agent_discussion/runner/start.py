@@ -14,7 +14,7 @@ from .. import shell
 from ..discussion import review_prompts, rules
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError
-from ..format.names import fold
+from ..format import names
 from ..format.settings import Settings
 from ..options import Options
 from ..project import piped
@@ -43,6 +43,8 @@ class Asked:
     remote: str | None = None
     kind: Literal["discussion", "roundtable"] = "discussion"
     chair: Seat | None = None
+    table: Sequence[str] = ()
+    """The names of a roundtable's seats, if the user has chosen them."""
     open_agent: str | None = None
     """The agent whose `join` this is. It brings only the seats that it names."""
     timeout: float | None = None
@@ -234,11 +236,14 @@ def obstacle_to_reuse(asked: Asked, resolved: Resolved, finished: files.Record) 
         return "it was closed"
     named = asked.seats or (resolved.panel.seats if resolved.panel and not asked.open_agent else ())
     absent = [seat.name for seat in named if not seat.took_part_in(d)]
-    if asked.open_agent and fold(asked.open_agent) not in d.last_spoke:
-        absent.append(asked.open_agent)
+    absent += [name for name in (*asked.table, asked.open_agent) if name and not _has_spoken(name, d)]
     if absent:
         return f"{', '.join(absent)} took no part in it"
     return "git tracks it, so it may be someone else's" if files.is_tracked(path) else None
+
+
+def _has_spoken(name: str, d: Snapshot) -> bool:
+    return any(names.same(message.speaker, name) for message in d.messages)
 
 
 def _obstacle_to_old_answers(asked: Asked, options: Options, store: Store) -> str | None:
