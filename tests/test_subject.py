@@ -5,6 +5,7 @@ import contextlib
 import os
 import random
 import re
+import shlex
 import shutil
 
 import pytest
@@ -342,3 +343,10 @@ def test_an_old_file_with_no_fingerprints_does_not_answer_for_other_context(file
     assert not seats.requests
     seats.run(topic="Which?", context="two.md")
     assert seats.saw("Second") == set("ab")
+
+
+def test_the_command_that_starts_anew_names_the_same_agents(shell):
+    agents = ["--agent", speaker("a", "agree:3"), "--agent", speaker("b", "agree:3")]
+    shell("--topic", "Which?", *agents)
+    refusal = shell(*agents, "--background", "We have no budget.", code=2)
+    assert "AGREED" in shell(*shlex.split(re.search("To start anew.*: agent-discussion (.*)", refusal)[1]))

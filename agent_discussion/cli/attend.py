@@ -45,6 +45,7 @@ class Attendance:
     def __init__(self, asked: Asked, as_json: bool, command: Sequence[str] = (), begins: Begin = begin) -> None:
         """`command` is how it is typed, up to a run's own flags. Without it, that is the --topic."""
         self._asked, self._as_json, self._command, self._begin = asked, as_json, command, begins
+        self._agents = [seat.as_flag for seat in asked.seats]
         self._run: Run | None = None
         self._was_finished = False
 
@@ -142,7 +143,7 @@ class Attendance:
         asked, store = self._asked, self._view.store
         topic = self._run.topic if self._run and not store.path.exists() else asked.topic
         words = list(self._command or (["--topic", topic] if topic else []))
-        words += _agent_flags([seat.as_flag for seat in asked.seats] if agents is None else agents)
+        words += advice.repeated("--agent", self._agents if agents is None else agents)
         # Until the new discussion stands in its file, the old one would answer in its place.
         has_begun = self._run is not None and store.path.exists()
         changes["afresh"] = asked.options.afresh and not has_begun
@@ -175,25 +176,21 @@ class Attendance:
         if self._view.store.read().settings.review:
             return advice.ways_after_a_review(self._view.store, self._words_of_the_next_pass())
         if self._view.store.read().answered:
-            return [advice.way_to_argue(self._view.store, [seat.as_flag for seat in self._asked.seats])]
+            return [advice.way_to_argue(self._view.store, self._agents)]
         panel = self._for_resuming()["panel"]
         again = ["--panel", panel] if panel else []
         if any(seat.runs_or_downloads for seat in self._asked.seats):
-            again += _agent_flags([seat.as_flag for seat in self._asked.seats])
+            again += advice.repeated("--agent", self._agents)
         return advice.ways_after_the_end(self._view.store, *again, document=self._asked.options.document)
 
     def _words_of_the_next_pass(self) -> list[str]:
         options = self._asked.options.replaced(
             **self._for_resuming(), follows=None, diff=self._asked.options.diff or None
         )
-        return ["review", *_agent_flags([seat.as_flag for seat in self._asked.seats]), *options.as_flags()]
+        return ["review", *advice.repeated("--agent", self._agents), *options.as_flags()]
 
     def _masked(self, text: str) -> str:
         return Masks.of(self._asked.options.project_folder).apply(text)
-
-
-def _agent_flags(agents: Sequence[str]) -> list[str]:
-    return [word for agent in agents for word in ("--agent", agent)]
 
 
 def _person() -> Person | None:

@@ -8,7 +8,7 @@ from ..actions.discussion_file import DiscussionFile, NameTaken, StillWaiting
 from ..errors import Refused
 from ..format import names
 from ..options import Options
-from ..runner.advice import command
+from ..runner.advice import command, repeated
 from ..views.plain import write
 from .common import File, Name, Remote, Topic
 from .flags import notice_unread_input, takes_options
@@ -46,7 +46,7 @@ def join(
         try:
             d = discussion.join(agent, topic, timeout=deadline.left, with_seats=with_seats or (), **options.given())
         except NameTaken as taken:
-            seats = [word for seat in with_seats or () for word in ("--with", seat)]
+            seats = repeated("--with", with_seats or ())
             raise Refused(
                 f"{taken}\nIf that was you, carry on: {command(discussion.store, 'wait', '--agent', agent)}\n"
                 f"If not, join as another: {command(discussion.store, 'join', '--agent', taken.free, *seats)}"

@@ -17,7 +17,7 @@ from ..format import names
 from ..format.model import MAX_MESSAGE_BYTES, Message
 from ..format.words import count_words
 from ..project.decoding import read_text
-from ..runner.advice import command, way_to_reopen, ways_after_a_review, ways_to_apply
+from ..runner.advice import command, repeated, way_to_reopen, ways_after_a_review, ways_to_apply
 from ..storage import Store, TimedOut
 from ..storage.waits import Deadline
 from ..views.plain import write
@@ -143,7 +143,7 @@ def _report_questions(store: Store, d: Snapshot, agent: str) -> None:
 
 def _report_the_end(store: Store, d: Snapshot, agent: str) -> None:
     write(f"{result.brief(d)}\n\nThe record is {store.name}.")
-    brought = [word for name in BackgroundSeats(store, agent).statuses(d) for word in ("--with", _agent_flag(d, name))]
+    brought = repeated("--with", (_agent_flag(d, name) for name in BackgroundSeats(store, agent).statuses(d)))
     if d.settings.review:
         write("\n".join(ways_after_a_review(store, ["join", "--agent", agent, *brought, *_review_flag(d)])))
         return

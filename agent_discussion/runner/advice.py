@@ -1,5 +1,7 @@
 """The commands that we suggest to the user, ready to paste."""
 
+from collections.abc import Iterable
+
 from .. import shell
 from ..format import names
 from ..format.model import EXTERNAL
@@ -14,6 +16,10 @@ SILENCE = 120.0
 def command(store: Store, *words: str) -> str:
     """A command on this store, as it can be pasted into a shell."""
     return shell.join(["agent-discussion", *words, *store.arguments])
+
+
+def repeated(flag: str, values: Iterable[str]) -> list[str]:
+    return [word for value in values for word in (flag, value)]
 
 
 def silence_report(store: Store) -> str | None:
@@ -82,7 +88,7 @@ def way_to_argue(store: Store, agents: list[str]) -> str:
     """From a question's answers. `agents` are those that the file cannot seat by itself, and one alone needs two."""
     everyone = agents or list(store.read().participants)
     seated = everyone * 2 if len(everyone) == 1 else agents
-    return f"To argue it out: {command(store, *(word for agent in seated for word in ('--agent', agent)))}"
+    return f"To argue it out: {command(store, *repeated('--agent', seated))}"
 
 
 def way_to_reopen(store: Store) -> str:

@@ -24,7 +24,7 @@ from ..project.masks import Masks
 from ..project.subject import checked_topic, own_background, work_digest
 from ..storage import Store
 from . import files, follow_up, panels, seats
-from .advice import command
+from .advice import command, repeated
 from .panels import Panel
 from .seats import Agents, Seat
 from .setups import SavedSetups
@@ -278,7 +278,9 @@ def start_anew(asked: Asked, finished: Store, changes: list[str], notice: Notice
     if d.settings.review:
         raise InputError(f"{refusal}\nFor the next pass, run `agent-discussion review`, with a new --file or none.")
     starting = "roundtable" if d.kind == "roundtable" else "ask" if asked.options.question else "--topic"
-    anew = shell.join(["agent-discussion", starting, d.topic, *asked.options.as_flags()])
+    agents = repeated("--agent", [seat.as_flag for seat in asked.seats])
+    anew = shell.join(["agent-discussion", starting, d.topic, *agents, *asked.options.as_flags()])
+    anew = Masks.of(asked.options.project_folder).apply(anew)
     raise InputError(
         f"{refusal}\nTo start anew, with no --file: {anew}\nTo see the old result: {command(finished, 'status')}"
     )
