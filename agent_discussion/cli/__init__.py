@@ -2,7 +2,7 @@
 
 `run` is the program with no command, and `attend` gives it a view and ends it at a signal. `take_part` has an open
 agent's commands, `steer` a person's, `report` those that only read, and `setup` those that get a machine ready.
-The other commands, such as `review` and `join`, each have a module of their name. `flags` and `common` declare what
+`review`, `ask`, `roundtable` and `join` each have a module of their name. `flags` and `common` declare what
 several commands share, `help` lays --help out, and `streams` looks after standard input and output.
 """
 
