@@ -149,7 +149,7 @@ def test_the_decision_record_lists_the_reservations_and_none_of_the_chat(shell):
 
     run(shell.file, {"a": speak, "b": speak}, topic="How?", in_turn=True, cwd=shell.folder)
     consequences = shell("export").partition("### Consequences")[2].partition("\n#")[0]
-    assert consequences.strip() == "The risks that its backers see remaining:\n\n* The table may grow large."
+    assert consequences.strip() == "a (Round 3):\n\n> The table may grow large."
 
 
 def test_a_run_that_revised_a_document_ends_with_the_command_that_applies_it(shell):

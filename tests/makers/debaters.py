@@ -17,11 +17,12 @@ def debater(proposes_in=2):
     def script(conversation):
         said = "\n".join(conversation.said("user"))
         tasks = list(_TASK.finditer(said))
+        # A seat with no memory is sent its read-back alone, with no task.
+        if read_back := _READ_BACK.search(said[tasks[-1].start() :] if tasks else said):
+            return read_back[1]
         if not tasks or not tasks[-1][1]:
             return "The queue runs on one host."
         number, task = int(tasks[-1][1]), said[tasks[-1].start() :]
-        if read_back := _READ_BACK.search(task):
-            return read_back[1]
         if number < proposes_in:
             return f"I have doubt number {number}.\n\nUndecided"
         if standing := _STANDING.search(task):
