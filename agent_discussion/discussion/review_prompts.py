@@ -22,9 +22,10 @@ in English. Report only what this change causes or leaves undone, and no matters
 number. The Proposal line sums the findings up in one sentence. Code decides from the levels if the change passes."""
 
 _OPEN_FINDINGS = """Check each of these open findings against the code as it is now, with its failing input. Your text \
-must list every one, with its number and its title unchanged. Give it the level `Fixed` only if that input now works, \
-and so do its neighbours; one line on why is enough. If it is half mended, keep its level, and say what remains. If \
-you lower a level, say why."""
+must list every one, with its number and its title unchanged. A fix often mends only the input that was quoted. So \
+read each fix for what it takes for granted, and check an input of the same kind that breaks that: a deeper, a second \
+or a differently spelled one, or another way in. Give the level `Fixed` only if both inputs work, with one line that \
+names the second. If it is half mended, keep its level, and say what remains. If you lower a level, say why."""
 
 _LATER_PASS = (
     "Look hardest at what has changed since the last pass, because a fix can bring a new fault. Add no `Should` in "
