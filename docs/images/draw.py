@@ -1,6 +1,6 @@
 """Draws the README's two pictures from a discussion file. It needs Chromium on PATH and the development packages.
 
-    python docs/images/draw.py samples/plan.md --round 6
+    python docs/images/draw.py samples/plan.md
 
 terminal.png is the real `watch` command, on the file as it stood after that Round. page.png is the page, from
 the section that --page-from names.
