@@ -86,3 +86,13 @@ def test_a_background_seat_that_fails_exits_5_with_the_other_answers(shell):
     failing = "b=cmd:sh -c 'echo Not logged in >&2; exit 3'"
     output = shell("ask", "Is it safe?", "-a", failing, "-a", speaker("a"), "--timeout", "60", code=5)
     assert ("Not logged in" in output, "Message 0 from a." in output) == (True, True)
+
+
+def test_the_agent_that_asked_can_join_the_question_to_argue_it_out(shell):
+    shell("ask", "Is it safe?", "--agent", speaker("a"), "--timeout", "60")
+    record = ("--file", ".discussions/question.md")
+    try:
+        shell("join", "--agent", "me", "--with", speaker("a"), *record)
+        assert "Message 0 from a." in shell("say", "--agent", "me", "My facts.", "--wait", *record)
+    finally:
+        shell("stop", *record)

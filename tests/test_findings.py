@@ -131,6 +131,7 @@ def test_a_lowered_level_is_named_and_a_fixed_number_is_not_freed():
     ("text", "keywords", "verdict"),
     [
         ("Read, not run.\n\n**No findings.**", {}, "PASS: No finding is open."),
+        ("No findings.", {"left_out": {"uv.lock": "a lock file"}}, "PASS: No finding is open. That does not cover"),
         ("### 1. Should: A", {}, "PASS: No Must or Disputed finding is open."),
         ("### 1. Must: A", {"dismissed": (1,)}, "PASS: No finding is open."),
         ("No findings.", SECOND_PASS | {"dismissed": (1,)}, "PASS: No finding is open."),
@@ -149,7 +150,9 @@ def test_the_brief_names_each_finding_and_what_was_not_shown_and_ends_with_the_v
     brief = result.brief(agreed("### 1. Should: Charged twice\n`a.py:2`", **SECOND_PASS, left_out={"a.png": "binary"}))
     assert "\n  1. Should: Charged twice (a.py:2, lowered from Must)\n  3. Should: A vague name (dismissed by" in brief
     assert "1 changed file was not shown" in brief and "\n- a.png: binary\n" in brief
-    assert brief.endswith("\nPASS: No Must or Disputed finding is open.")
+    assert brief.split("\n")[-1] == (
+        "PASS: No Must or Disputed finding is open. That does not cover the changed files that were left out."
+    )
 
 
 def test_reopening_does_not_lose_the_findings_that_were_agreed():

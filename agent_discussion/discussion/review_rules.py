@@ -37,7 +37,10 @@ def verdict(d: Discussion) -> ReviewVerdict:
     if any(reasons):
         return ReviewVerdict(False, " ".join(filter(None, reasons)))
     small_points = [finding for finding in d.findings if finding.is_open]
-    return ReviewVerdict(True, "No Must or Disputed finding is open." if small_points else "No finding is open.")
+    reason = "No Must or Disputed finding is open." if small_points else "No finding is open."
+    if d.settings.left_out:  # a log may show only this line
+        reason += " That does not cover the changed files that were left out."
+    return ReviewVerdict(True, reason)
 
 
 def is_agreed(d: Discussion) -> bool:
