@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agent_discussion import drivers
 from agent_discussion.drivers.base import Request, Setup
+from agent_discussion.drivers.process.guard_link import running_guard
 
 
 def seat(name, world, argument=None, **setup):
@@ -34,7 +35,8 @@ def processes(world):
                 found.add(int(folder.name))
         except OSError:
             continue
-    return found - {os.getpid()}
+    # Our guard has the home of whichever test first needed it, and lives as long as we do.
+    return found - {os.getpid(), running_guard().pid}
 
 
 class Stall:

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from agent_discussion.drivers.process import program
-from agent_discussion.drivers.process.guard_link import Stages, running_guard
+from agent_discussion.drivers.process.guard_link import Stages
 
 from ..conftest import PROGRAM, until
 from .debaters import PROPOSAL, TOPIC, debater
@@ -113,4 +113,4 @@ def test_a_slow_renewal_in_a_turn_survives_ctrl_c(name, subscribe, world, second
 def test_a_seat_with_a_key_is_not_left_running_for_a_renewal(name, maker, world, monkeypatch):
     monkeypatch.setattr(program, "AFTER_A_PAUSE", Stages(600, 600))
     ask_once(seat(name, world))
-    until(lambda: processes(world) <= {running_guard().pid})
+    until(lambda: not processes(world))
