@@ -95,6 +95,7 @@ class Speaker:
                 complaint = " ".join(complaints)
                 self._shared.notice(f"{self.name}'s draft goes back: {complaint}")
                 asked = asked_again(request, self._shared.masks.apply_known(text), complaint)
+        self._tell_if_it_has_not_read(request)
         return Drafted(self._fit_to_post(text), fault, missing)
 
     async def ask(self, request: Request, label: str, reminder: str, question: str, *, remembers: bool = True) -> str:
@@ -130,12 +131,15 @@ class Speaker:
         finally:
             self._shared.emit(Event("drafted", self.name))
 
+    def _tell_if_it_has_not_read(self, request: Request) -> None:
+        goes_by_the_diff_alone = request.kind == "intro" and self._shared.access.subject.diff is not None
+        if self.driver.reads and not (self._has_read or self._has_told_of_not_reading or goes_by_the_diff_alone):
+            self._has_told_of_not_reading = True
+            self._shared.notice(f"{self.name} has tools, but has read nothing beyond its prompt so far.")
+
     def _fit_to_post(self, text: str) -> str:
         if not text:
             raise SeatFailed(self.name, "its reply was empty, every time that it was asked.")
-        if self.driver.reads and not (self._has_read or self._has_told_of_not_reading):
-            self._has_told_of_not_reading = True
-            self._shared.notice(f"{self.name} has tools, but has read nothing beyond its prompt so far.")
         masked = self._shared.masks.apply_known(text)
         if masked != text:
             self._shared.notice(f"{self.name}'s message held a secret value, which is masked.")
