@@ -71,6 +71,7 @@ def test_a_command_cannot_pass_for_one_of_our_tools(project):
     assert permission(project, {"kind": "execute", "title": "mcp__discussion__read_file"}) == "reject_once"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="--run works only on Linux")
 def test_an_unknown_agents_shell_cannot_pass_for_our_run_command(project):
     call = {"kind": "execute", "title": "mcp__discussion__run_command"}
     assert permission(project, call, narrowed_gate=Gate(project, may_run=True)) == "reject_once"

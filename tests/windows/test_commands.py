@@ -153,10 +153,10 @@ def test_an_open_agent_brings_a_seat_that_outlives_the_command(shell):
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"], ids=["LF", "CRLF"])
-def test_a_patch_keeps_the_documents_line_ends(shell, line_end):
+def test_apply_keeps_the_documents_line_ends(shell, line_end):
     (shell.folder / "plan.md").write_text("Step one.\nStep two.\n", newline=line_end)
     edit = '<edit round="0">\n<old>two</old>\n<new>three</new>\n</edit>'
     reviser = saying(shell, "a", f"Better.\n\n{edit}\n\nProposal: Three.")
     shell("--agent", reviser, "--agent", speaker("b", "agree:2"), "--in-turn", "--document", "plan.md", *TOPIC)
-    patch = subprocess.check_output([PROGRAM, "export", "--format", "diff"], cwd=shell.folder)
-    assert patch.endswith(f"@@\n Step one.{line_end}-Step two.{line_end}+Step three.{line_end}".encode())
+    shell("apply")
+    assert (shell.folder / "plan.md").read_bytes() == f"Step one.{line_end}Step three.{line_end}".encode()
