@@ -5,7 +5,7 @@ from typing import Any
 
 from ..events import COMMAND_PROMPT
 from ..project.gate import Gate
-from ..project.tools import KeptBack, Project, Unreadable
+from ..project.tools import HiddenFile, Project, Unreadable
 
 SERVER = "discussion"
 SECONDS_FOR_A_CALL = 240
@@ -72,7 +72,7 @@ def use_tool(project: Project, tool: str, arguments: Any, looked_at: Callable[[s
     try:
         text = project.call(tool, arguments)
     except Unreadable as reason:
-        if isinstance(reason, KeptBack):
+        if isinstance(reason, HiddenFile):
             looked_at(reason.look)
         return str(reason), False
     if not is_command:

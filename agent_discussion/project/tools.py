@@ -80,7 +80,7 @@ class Unreadable(Exception):
     """Why a call gave nothing, in words for the model."""
 
 
-class KeptBack(Unreadable):
+class HiddenFile(Unreadable):
     """A seat wanted something that only git's ignoring it keeps back, which the user may wish to `--include`."""
 
     def __init__(self, path: str) -> None:
@@ -186,9 +186,9 @@ class Project:
         if not (is_open_folder or self.gate.allows(Path(path))):
             if not is_inside or self.gate.hides(Path(path)) or self.gate.is_record(target):
                 raise Unreadable(f"{path} is private, a discussion's record, or outside the project.")
-            raise KeptBack(target.relative_to(self.root.resolve()).as_posix())
+            raise HiddenFile(target.relative_to(self.root.resolve()).as_posix())
         if is_open_folder and self._is_all_ignored(target):
-            raise KeptBack(target.relative_to(self.root.resolve()).as_posix())
+            raise HiddenFile(target.relative_to(self.root.resolve()).as_posix())
         if not target.exists():
             raise Unreadable(f"There is no {path} in the project.")
         return target
