@@ -285,6 +285,8 @@ class DiscussionFile:
                 return left
             background.give_sign_of_life()
             stopped = background.report_of_stopped(d)
+            if stopped and len(store.read().messages) > len(d.messages):
+                return _LOOK_EVERY  # it posted just before it stopped, and that may have passed the turn
             for notice in background.take_notices():
                 self._notice(notice)
             if stopped and left != 0:
