@@ -69,11 +69,13 @@ def long_winded(request):
 
 def hold(file, name):
     lock.LEASE = 0.3  # a kill between creating a claim and filling it in costs one lease
-    run(file, {name: long_winded}, topic=TOPIC, rounds=20)
+    run(file, {name: long_winded}, topic=TOPIC, rounds=20, cwd=file.parent)
 
 
 @pytest.mark.parametrize("everyone", ["ab", "abc"], ids=["two", "three, with drafts in flight"])
 def test_sigkill_at_random_moments_loses_and_doubles_nothing(tmp_path, everyone):
+    # A whole run loads all that a child needs, which takes longer than a child lives.
+    run(tmp_path / "first.md", dict.fromkeys(everyone, long_winded), topic=TOPIC, rounds=4, cwd=tmp_path)
     chance, kills = random.Random(1), 0
     while kills < (500 if LONG else 40):
         file = tmp_path / f"{kills}.md"
@@ -104,6 +106,13 @@ def test_sigkill_at_random_moments_loses_and_doubles_nothing(tmp_path, everyone)
         assert all(m.text == long_winded(SimpleNamespace(name=m.speaker, round=m.round or 0)) for m in d.messages[:-1])
         file.unlink()
     print(f"{kills} kills")
+
+
+def test_a_name_that_is_held_for_a_moment_only_is_not_passed_over(file, monkeypatch):
+    other = lock.Lock(DiscussionFile(file).store.sidecar.make() / "seat-a")
+    assert other.try_acquire()
+    monkeypatch.setattr("agent_discussion.runner.seats.time", SimpleNamespace(sleep=lambda _: other.release()))
+    assert run(file, {"a": scripted, "b": scripted}, topic=TOPIC, rounds=3).participants == ("a", "b")
 
 
 def test_the_same_command_finishes_after_sigkill(shell):
