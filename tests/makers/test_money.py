@@ -1,5 +1,7 @@
 """--budget on the makers' real programs, which make many requests in one turn."""
 
+import time
+
 import pytest
 
 from agent_discussion import DiscussionFile, run
@@ -21,7 +23,14 @@ def discuss(name, world, **options):
 def test_a_turn_of_many_tool_calls_pauses_between_its_requests(name, maker, world, monkeypatch):
     # About what opencode itself reports for each request to the stand-in.
     monkeypatch.setattr(costs, "list_price", lambda driver, model, used: 0.11 * used.calls)
-    world.standin.script = calls_then([maker.search(f"word{number}", ".") for number in range(20)])
+    searches = calls_then([maker.search(f"word{number}", ".") for number in range(20)])
+
+    def taking_a_second(conversation):
+        """A program goes on while it is being stopped, so a model that takes no time would outrun the pause."""
+        time.sleep(1)
+        return searches(conversation)
+
+    world.standin.script = taking_a_second
     with pytest.raises(BudgetSpent, match="next request of a"):
         discuss(name, world, budget=0.5)
     assert 4 <= len(world.standin.conversations) <= 7
