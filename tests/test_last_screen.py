@@ -1,5 +1,6 @@
 """What a run leaves on a terminal of 80 by 24, for someone who saw nothing else."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -19,13 +20,17 @@ from .terminal import ENTER, Terminal
 
 
 @pytest.fixture
-def ending(tmp_path):
+def ending(tmp_path, tmp_path_factory, monkeypatch):
     """Runs a scene of tests/wordy.py, and gives what is on the screen, below where a shell's prompt would push it."""
     opened = []
+    # The printed commands name the speaker, so its path would decide how many rows they take.
+    program = tmp_path_factory.mktemp("bin") / "wordy"
+    program.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-S", str(ROOT / "tests" / "wordy.py")])} "$@"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
 
     def run(scene, *arguments, code=0, folder=tmp_path):
-        speaker = shlex.join([sys.executable, "-S", str(ROOT / "tests" / "wordy.py"), scene])
-        agents = [f"--agent={name}=cmd:{speaker}" for name in ("ada", "bo")]
+        agents = [f"--agent={name}=cmd:wordy {scene}" for name in ("ada", "bo")]
         opened.append(screen := Terminal(folder, *arguments, "--in-turn", *agents, rows=24))
         if scene == "deadlock":
             screen.sees("Intervene?")
