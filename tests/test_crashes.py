@@ -1,5 +1,6 @@
 """Kills, cut writes and races: each message ends up in the file exactly once."""
 
+import contextlib
 import multiprocessing
 import os
 import random
@@ -82,15 +83,19 @@ def test_sigkill_at_random_moments_loses_and_doubles_nothing(tmp_path, everyone)
         if len(everyone) > 2:  # or two of them could finish before the third has come
             file.write_text(f"# Discussion: {TOPIC}\nParticipants: {', '.join(everyone)}\n\n[TURN: a]\n", "utf-8")
         seats = {name: fork.Process(target=hold, args=(file, name)) for name in everyone}
+        deadline = time.monotonic() + 240  # pytest's own timeout is lost if it strikes during a fork
         for seat in seats.values():
             seat.start()
         while all(seat.exitcode in (None, 0) for seat in seats.values()) and any(s.is_alive() for s in seats.values()):
+            assert time.monotonic() < deadline, file.read_bytes()[:1000]
             time.sleep(chance.random() * 0.04)
             victim = seats[name := chance.choice(everyone)]
             victim.kill()
             victim.join()
             if victim.exitcode == -signal.SIGKILL and not (file.exists() and parse(file.read_bytes()).over):
                 kills += 1
+                # A child that the victim was just starting has its locks for an instant longer.
+                until(lambda file=file, name=name: not DiscussionFile(file).store.running_seats([name]))
                 seats[name] = fork.Process(target=hold, args=(file, name))
                 seats[name].start()
                 # A restart that waits out a lease must not be killed every time.
@@ -108,11 +113,31 @@ def test_sigkill_at_random_moments_loses_and_doubles_nothing(tmp_path, everyone)
     print(f"{kills} kills")
 
 
-def test_a_name_that_is_held_for_a_moment_only_is_not_passed_over(file, monkeypatch):
-    other = lock.Lock(DiscussionFile(file).store.sidecar.make() / "seat-a")
-    assert other.try_acquire()
-    monkeypatch.setattr("agent_discussion.runner.seats.time", SimpleNamespace(sleep=lambda _: other.release()))
-    assert run(file, {"a": scripted, "b": scripted}, topic=TOPIC, rounds=3).participants == ("a", "b")
+def keep_looking(file, looking):
+    store = DiscussionFile(file).store
+    while True:
+        store.running_seats("a")
+        looking.set()
+
+
+def test_a_starting_seat_does_not_take_a_look_at_its_name_for_a_holder(file):
+    store, looking = DiscussionFile(file).store, fork.Event()
+    claim = store.sidecar.make() / "seat-a.claim"
+    release = store.hold("a")
+    left_by_a_kill = claim.read_bytes()
+    release()
+    (looker := fork.Process(target=keep_looking, args=(file, looking))).start()
+    try:
+        assert looking.wait(60)
+        for _ in range(300):
+            with contextlib.suppress(FileExistsError), claim.open("xb", buffering=0) as stream:
+                stream.write(left_by_a_kill)
+            release = store.hold("a")
+            assert release and store.running_seats("ab") == ["a"]
+            release()
+    finally:
+        looker.kill()
+        looker.join()
 
 
 def test_the_same_command_finishes_after_sigkill(shell):

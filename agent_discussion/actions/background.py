@@ -107,7 +107,8 @@ class BackgroundSeats:
 
     def why_stopped(self, d: Snapshot) -> dict[str, str]:
         """For each of them that is not running."""
-        stopped = [name for name in self.statuses(d) if not self._is_running(name)]
+        # The user may have run it in a terminal, which holds the seat's own name alone.
+        stopped = [name for name in self.statuses(d) if not self._store.running_seats([_in_background(name), name])]
         statuses = self.statuses(d)  # again, as a seat says why just before it lets go
         return {name: statuses[name].why_it_stopped for name in stopped if name in statuses}
 
@@ -149,25 +150,14 @@ class BackgroundSeats:
 
     def hold(self, seat: str) -> Callable[[], None] | None:
         """Take the lock that says that a background process runs this seat. None if one does."""
-        return self._hold(f"{seat}+background")  # no participant's name has a plus sign
+        return self._sidecar.hold(_in_background(seat), Waits(self._store.name))
 
     def record(self, seat: str, status: Status) -> None:
         self._sidecar.save(_status_label(seat), json.dumps(status).encode())
 
-    def _is_running(self, seat: str) -> bool:
-        """Process ids mean nothing from inside a sandbox, but locks do. The user may have run it in a terminal."""
-        try:
-            for hold in (self.hold, self._hold):
-                release = hold(seat)
-                if release is None:
-                    return True
-                release()
-        except StorageError:  # a read-only sandbox, from which there is no telling
-            return True
-        return False
 
-    def _hold(self, lock: str) -> Callable[[], None] | None:
-        return self._sidecar.hold(lock, Waits(self._store.name))
+def _in_background(seat: str) -> str:
+    return f"{seat}+background"  # no participant's name has a plus sign
 
 
 def _status_label(seat: str) -> str:

@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..format import names
 from ..options import Options
 from ..storage import Store
-from . import files, follow_up, seats
+from . import follow_up, seats
 from .seats import NoDriver, Seat
 from .start import Asked, Resolved
 
@@ -119,7 +119,7 @@ def _in_two_seats(wanted: list[Seat], d: Snapshot) -> list[Seat]:
 def _has_idle_twin(seat: Seat, store: Store) -> bool:
     """The command that gave an agent two seats resumes both, or the first would wait for the second for ever."""
     twin = names.find(f"{seat.name}-2", seats.on_record(store.read()))
-    return twin is not None and not files.running_seats(store, [twin])
+    return twin is not None and not store.running_seats([twin])
 
 
 def _without_the_place_of(open_agent: str | None, panel: list[Seat]) -> list[Seat]:

@@ -81,7 +81,7 @@ class Entering:
         if subject.follows and subject.follows != d.settings.follows:
             raise InputError(f"This discussion began without {subject.follows}. Leave out --follows, or use --afresh.")
         others = [name for name in d.participants if self._records.get(name, EXTERNAL) == EXTERNAL]
-        running = files.running_seats(self._shared.store, others)
+        running = self._shared.store.running_seats(others)
         if running:
             raise Refused(
                 f"Another process is running {', '.join(running)} on the subject as it was, and since then: "

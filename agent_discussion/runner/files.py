@@ -17,9 +17,8 @@ from .. import shell
 from ..discussion import order, rules
 from ..discussion.parser import snapshot_of
 from ..discussion.snapshot import Snapshot
-from ..errors import InputError, NotADiscussion, StorageError
+from ..errors import InputError, NotADiscussion
 from ..format.model import EXTERNAL, MAX_FILE_BYTES
-from ..format.names import fold
 from ..project.decoding import NotText, text_of
 from ..storage import DEFAULT_FILE, Store, open_store, remote_files
 from ..storage.waits import Deadline
@@ -127,7 +126,7 @@ class Place:
         has_open_agent = EXTERNAL in d.seats.values() or bool(order.by_hand(d))
         if has_open_agent and time.time() - path.stat().st_mtime < LONGEST_SILENCE:
             return True
-        return bool(running_seats(Store(path), d.participants))
+        return bool(Store(path).running_seats(d.participants))
 
     def _on_disk_unless_only(self, default: Path) -> list[Record]:
         """The default file needs no reading if there is no other. If it cannot be read, opening it says why."""
@@ -173,23 +172,6 @@ def is_finished(d: Snapshot) -> bool:
 
 def is_running(d: Snapshot) -> bool:
     return not is_finished(d)
-
-
-def running_seats(store: Store, names: Iterable[str]) -> list[str]:
-    """Those of `names` that a process is running, as far as this machine can tell."""
-    running = []
-    for name in names:
-        # A lock is tried only where someone has claimed it, since the try could make a newcomer take another name.
-        if (store.sidecar.path / f"seat-{fold(name)}.claim").exists():
-            try:
-                release = Store.hold(store, name)
-            except StorageError:  # a read-only sandbox
-                release = None
-            if release:
-                release()
-            else:
-                running.append(name)
-    return running
 
 
 def is_tracked(path: Path) -> bool:

@@ -297,7 +297,7 @@ async def _report_silence(file: LiveFile, claimed: Sequence[Seat], emit: Listene
     while True:
         d = file.discussion
         elsewhere = [name for name in seats.on_record(d) if name not in ours]
-        running = set(await asyncio.to_thread(files.running_seats, file.store, elsewhere)) if elsewhere else set()
+        running = set(await asyncio.to_thread(file.store.running_seats, elsewhere)) if elsewhere else set()
         if d.kind == "discussion" and files.is_running(file.store.read()):
             for name in sorted((seen_running - running) & set(elsewhere)):
                 way_back = command(file.store, "--agent", name)

@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -158,17 +157,11 @@ def claim(store: Store, wanted: Sequence[Seat], held: ExitStack, notice: Callabl
             held.callback(release)
         return release is not None
 
-    def hold_for(seat: Seat, name: str) -> bool:
-        # Only one who names the driver too may take a name over from another clone.
-        insist = bool(seat.driver) and names.same(name, seat.name)
-        if hold(name, insist):
-            return True
-        # A free name's lock is held for a moment by whoever looks at it, and by a child that a killed run was starting.
-        time.sleep(0.05)
-        return hold(name, insist)
-
     def hold_a_name(seat: Seat) -> str:
-        return next(name for name in _candidates(d, seat) if hold_for(seat, name))
+        # Only one who names the driver too may take a name over from another clone.
+        return next(
+            name for name in _candidates(d, seat) if hold(name, bool(seat.driver) and names.same(name, seat.name))
+        )
 
     if not wanted:
         return [resolve(Seat(name), record) for name, record in d.seats.items() if record != EXTERNAL and hold(name)]

@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from io import FileIO
 from pathlib import Path
@@ -154,6 +154,10 @@ class Store:
         `insist` takes it where nothing can tell whether that process still runs.
         """
         return self.sidecar.hold(name, self._waits)
+
+    def running_seats(self, names: Iterable[str]) -> list[str]:
+        """Those of `names` that a process is running, as far as this machine can tell."""
+        return [name for name in names if self.sidecar.is_running(name, self._waits)]
 
     def close(self) -> None:
         """Wait for a write that is under way, and abandon any that is still waiting."""

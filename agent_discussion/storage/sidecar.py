@@ -8,10 +8,11 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..errors import StorageError
 from ..format.names import fold
 from ..project import sidecar_folder
 from .failures import explained
@@ -43,14 +44,11 @@ class Sidecar:
 
     def hold(self, name: str, waits: Waits) -> Callable[[], None] | None:
         """Lock a seat's name until the function returned is called. None if a running process has it."""
-        from .lock import LEASE, Lock
+        from .lock import LEASE
 
-        with explained(self.path):
-            lock = Lock(self.make() / f"seat-{fold(name)}")
-            while not lock.try_acquire():
-                if lock.rival_lives:
-                    return None
-                waits.pause(0.05, f"the name {name}")
+        with self._trying(name, waits) as lock:
+            if lock is None:
+                return None
         if not self._seat_locks:
             self._seat_locks = []  # the thread of an earlier run ends with its own list
             threading.Thread(target=_keep_renewing, args=(self._seat_locks, LEASE / 3), daemon=True).start()
@@ -61,6 +59,35 @@ class Sidecar:
             lock.release()
 
         return release
+
+    def is_running(self, name: str, waits: Waits) -> bool:
+        """Whether a process holds a seat's name. Process ids mean nothing from inside a sandbox, but locks do."""
+        if not (self.path / f"seat-{fold(name)}.claim").exists():
+            return False
+        try:
+            with self._trying(name, waits) as lock:
+                if lock:
+                    lock.release()
+                return lock is None
+        except StorageError:  # a read-only sandbox, which has only the claim to go by
+            return True
+
+    @contextlib.contextmanager
+    def _trying(self, name: str, waits: Waits) -> "Iterator[Lock | None]":
+        """A name's lock, if it is free. One process tries at a time, so that nobody takes a look for a holder."""
+        from .lock import Lock
+
+        with explained(self.path):
+            turn, lock = Lock(self.make() / "seats"), Lock(self.path / f"seat-{fold(name)}")
+            while not turn.try_acquire():
+                waits.pause(0.002, f"the name {name}")
+            try:
+                while not (is_free := lock.try_acquire()) and not lock.rival_lives:
+                    turn.renew()
+                    waits.pause(0.05, f"the name {name}")
+                yield lock if is_free else None
+            finally:
+                turn.release()
 
     def save(self, label: str, data: bytes) -> Path:
         """Store something that must not be lost, where only this user can read it."""
