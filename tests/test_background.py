@@ -13,6 +13,7 @@ import time
 import pytest
 
 from agent_discussion import DiscussionFile, InputError, SeatError, read, run
+from agent_discussion.actions.background import BackgroundSeats
 
 from .conftest import is_running, speaker, until
 from .scripts import agreeable, said
@@ -153,6 +154,24 @@ def test_the_library_brings_seats_and_reports_their_failure(file):
         discussion.say("me", "My facts.")
         with pytest.raises(SeatError, match="b failed"):
             discussion.wait("me", timeout=60)
+
+
+def test_a_seat_that_posts_and_then_stops_still_passes_the_turn(file, monkeypatch):
+    with DiscussionFile() as discussion:
+        discussion.join("me", "Which queue?", with_seats=["b=cmd:false"])
+        discussion.say("me", "My facts.")
+        with pytest.raises(SeatError):
+            discussion.wait("me", timeout=60)
+        report = BackgroundSeats.report_of_stopped
+
+        def after_a_last_message(seats, d):
+            if "b" not in d.last_spoke:
+                DiscussionFile().say("b", "Its facts.")
+            return report(seats, d)
+
+        monkeypatch.setattr(BackgroundSeats, "report_of_stopped", after_a_last_message)
+        discussion.wait("me", timeout=60)
+        assert said(discussion.read()) == ["me Intro", "b Intro"]
 
 
 def refusing(error):
