@@ -59,6 +59,17 @@ def test_review_dismiss_fix_and_review_again(project, shell):
     assert status["participants"] == ["bo", "bo-2"] and git(project, "status", "--short") == "M a.py"
 
 
+@pytest.mark.parametrize("command", ["status", "export --format comment"])
+def test_a_pass_is_not_shown_for_code_that_was_edited_since(project, shell, command):
+    put(project, {"a.py": "a\nsound\n"})
+    assert reviewed().passed
+    put(project, {"a.py": "a\nunseen\n"})
+    assert "PASS" not in (shown := shell(*command.split())) and "no longer the one that was reviewed" in shown
+    assert "PASS" in shell(*command.split(), "--file", ".discussions/review.md")
+    put(project, {"a.py": "a\nsound\n"})
+    assert "PASS" in shell(*command.split())
+
+
 def copy_of(project):
     """Outside the folders in which passes are looked for."""
     return str(put(project / ".git", {"copy.md": (project / ".discussions/review.md").read_text()}) / "copy.md")

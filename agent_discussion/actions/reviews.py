@@ -1,4 +1,4 @@
-"""A review from the library, and dismissing a finding."""
+"""A review from the library, dismissing a finding, and whether a pass still stands."""
 
 import asyncio
 from collections.abc import Sequence
@@ -9,7 +9,8 @@ from ..discussion import review_rules
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError
 from ..format.findings import Finding
-from ..format.model import Discussion
+from ..format.model import Discussion, Message
+from ..format.names import USER
 from ..format.value import Model
 from ..options import Options
 from ..runner import host, start
@@ -68,3 +69,12 @@ def dismiss_findings(asked: Asked, numbers: Sequence[int]) -> tuple[Store, Snaps
             )
         store.append(lambda d: review_rules.dismiss(d, numbers))
         return store, note_changes_meanwhile(asked.options, store)
+
+
+def as_it_stands(d: Discussion, store: Store) -> Discussion:
+    """A pass, as if with a Note that the change is now another. None is written, since an edit can be undone."""
+    if not start.changes_meanwhile(Options(), store):
+        return d
+    text = f"{review_rules.SUBJECT_CHANGED} since this pass."
+    note = Message(speaker=USER, kind="note", round=None, label="Note", text=text)
+    return d.model_copy(update={"messages": (*d.messages, note)})

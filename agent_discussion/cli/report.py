@@ -8,7 +8,9 @@ import typer
 
 from .. import shell
 from ..actions.discussion_file import DiscussionFile
+from ..discussion import result
 from ..errors import InputError
+from ..format.model import Discussion
 from ..storage import Store
 from ..views import exports, summary
 from ..views.exports import Format
@@ -26,8 +28,7 @@ def status(
 
     Example: `agent-discussion status --json | jq .positions`
     """
-    with DiscussionFile(_store(file, remote)) as discussion:
-        d = discussion.read()
+    d, _ = _read(file, remote)
     if as_json:
         write(summary.as_json(summary.status_as_data(d)))
     else:
@@ -90,18 +91,17 @@ def export(
         raise InputError(f"--format {kind} is about the whole discussion. With --round, use --format text or diff.")
     if document is not None and kind is not Format.DIFF:
         raise InputError("--document names the file that a patch is for. Add --format diff, or leave it out.")
-    with DiscussionFile(_store(file, remote)) as discussion:
-        d = discussion.read()
+    d, store = _read(file, remote)
     if kind is Format.DIFF:
         from ..actions.applying import Applying
         from ..views.exports import patch
 
-        change = Applying(d, discussion.store, number, document).as_patch()
+        change = Applying(d, store, number, document).as_patch()
         data, advice = patch.render(change), patch.how_to_apply(change)
     else:
-        data, advice = exports.export(d, kind, discussion.store.path, number, path.parent if path else Path()), None
+        data, advice = exports.export(d, kind, store.path, number, path.parent if path else Path()), None
     if path:
-        destination.save(data, path, d, discussion.store, force=force)
+        destination.save(data, path, d, store, force=force)
         tell(f"Wrote {output}.")
     elif shell.is_terminal(sys.stdout):
         write(data.decode(errors="replace").replace("\r\n", "\n").removesuffix("\n"))
@@ -134,6 +134,17 @@ def list_folder(
     else:
         where = (folder or Path()).resolve()
         explain(f"There is no discussion in {where}. Start one with: agent-discussion --topic QUESTION")
+
+
+def _read(file: str | None, remote: str | None) -> tuple[Discussion, Store]:
+    """A file that is named is a record. Whoever names none takes a PASS to be for the code in front of them."""
+    with DiscussionFile(_store(file, remote)) as discussion:
+        d, store = discussion.read(), discussion.store
+        if file is None and d.settings.review and result.succeeded(d):
+            from ..actions.reviews import as_it_stands
+
+            d = as_it_stands(d, store)
+    return d, store
 
 
 def _store(file: str | None, remote: str | None) -> Store:
