@@ -65,6 +65,25 @@ def test_it_costs_two_calls_a_seat_and_two_of_the_chair_and_says_so_first(file):
     assert "8 calls of the seats and 2 of the chair" in first.text
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "is_reused"),
+    [
+        ({"table": "operators"}, {"table": "operators"}, True),
+        ({"table": "operators"}, {}, True),
+        ({"table": "operators"}, {"table": "lawyers"}, False),
+        ({}, {"exact": True}, False),
+        ({"seats": ["A=Cost.", "B=Risk.", "C=Speed."]}, {"seats": ["A=Law.", "B=Risk.", "C=Speed."]}, False),
+    ],
+)
+def test_a_verdict_is_not_shown_again_for_another_table(tmp_path, first, second, is_reused):
+    def framing(request):
+        return Table().motion(request) + "\nSeat: A = Cost.\nSeat: B = Risk.\nSeat: C = Speed." * ("table" in first)
+
+    Table(motion=framing).sit(None, cwd=tmp_path, **first)
+    (table := Table(motion=framing)).sit(None, cwd=tmp_path, **second)
+    assert (not table.requests) == is_reused
+
+
 def test_exact_and_quick_cost_one_call_a_seat_and_one_of_the_chair(file):
     table = Table()
     assert table.sit(file, exact=True, quick=True).motion == "Move the queue?"

@@ -68,6 +68,7 @@ class Settings(Model):
     seats: dict[str, str] = Field(default={})
     perspectives: dict[str, str] = Field(default={})
     efforts: dict[str, str] = Field(default={})
+    agenda: str | None = None
     exact: bool = False
     quick: bool = False
     briefs: dict[str, str] = Field(default={})
@@ -200,6 +201,7 @@ _KEYS = {
     "spent": _Key("spent", _DOLLARS, per_name=True),
     "perspective": _Key("perspectives", _TEXT, per_name=True),
     "effort": _Key("efforts", _TEXT, per_name=True),
+    "agenda": _Key("agenda", _TEXT),
     "exact": _Key("exact", _OFF_UNLESS_ON),
     "quick": _Key("quick", _OFF_UNLESS_ON),
     "brief": _Key("briefs", _TEXT, per_name=True),

@@ -7,7 +7,9 @@ from typing import NamedTuple, Self
 
 from ..drivers.function import Speak
 from ..errors import InputError
+from ..format.names import fold
 from ..options import FLAGS, NOT_FOR_CODE_REVIEW, BadOption, Options
+from ..project.briefing import digest
 from ..runner.seats import Agents, parse
 from ..runner.start import Asked
 from . import rules
@@ -41,6 +43,15 @@ class Agenda(NamedTuple):
         if seats:
             rules.compose(seats)
         return cls(seats, audience, exact, quick)
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Of what is asked of the table and the motion, if anything is. A verdict speaks for no other."""
+        if not (self.seats or self.audience or self.exact):
+            return None
+        briefs = rules.given_briefs(self.seats) if self.seats else {}
+        seats = sorted((fold(name), brief) for name, brief in briefs.items())
+        return digest(ascii([seats, self.audience, self.exact]))
 
 
 def asked_of_a_table(

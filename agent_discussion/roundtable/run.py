@@ -59,7 +59,7 @@ async def begin_roundtable(
     agenda: Agenda, asked: Asked, held: contextlib.ExitStack, person: Person | None = None, store: Store | None = None
 ) -> Run:
     """Settle everything as for a discussion, and hold the chair until `held` closes. Nothing is written yet."""
-    asked = replace(asked, table=list(rules.given_briefs(agenda.seats)) if agenda.seats else ())
+    asked = replace(asked, agenda=agenda.fingerprint)
     asked, prepared, agents = await settle(asked, held, person, store)
     store, options, access = prepared.store, prepared.resolved.options, prepared.access
     if access is None:
@@ -231,7 +231,7 @@ class _Sitting:
             motion, composed = await chair.motion(question, exact=self._exact, audience=self._agenda.audience)
             briefs = composed or briefs
         # The file begins only now, so a question that was turned away leaves none.
-        settings = self._settings().merged(Settings(exact=self._exact))
+        settings = self._settings().merged(Settings(exact=self._exact, agenda=self._asked.agenda))
         await self._file.append(lambda d: rules.start(d, question, now(), settings))
         self._shared.access.save_piped()
         briefs = {name: self._shared.masks.apply(brief) for name, brief in briefs.items()}

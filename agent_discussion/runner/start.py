@@ -43,8 +43,8 @@ class Asked:
     remote: str | None = None
     kind: Literal["discussion", "roundtable"] = "discussion"
     chair: Seat | None = None
-    table: Sequence[str] = ()
-    """The names of a roundtable's seats, if the user has chosen them."""
+    agenda: str | None = None
+    """A digest of a roundtable's --seat, --table and --exact, if any is given."""
     open_agent: str | None = None
     """The agent whose `join` this is. It brings only the seats that it names."""
     timeout: float | None = None
@@ -234,9 +234,12 @@ def obstacle_to_reuse(asked: Asked, resolved: Resolved, finished: files.Record) 
         return None
     if asked.topic and d.state == "closed":
         return "it was closed"
+    if asked.agenda and asked.agenda != d.settings.agenda:
+        return "--seat, --table or --exact has changed"
     named = asked.seats or (resolved.panel.seats if resolved.panel and not asked.open_agent else ())
     absent = [seat.name for seat in named if not seat.took_part_in(d)]
-    absent += [name for name in (*asked.table, asked.open_agent) if name and not _has_spoken(name, d)]
+    if asked.open_agent and not _has_spoken(asked.open_agent, d):
+        absent.append(asked.open_agent)
     if absent:
         return f"{', '.join(absent)} took no part in it"
     return "git tracks it, so it may be someone else's" if files.is_tracked(path) else None
