@@ -136,7 +136,7 @@ class Options(Model):
         int | None,
         Field(ge=1, le=MAX_TEXT_WORDS),
         Flag(
-            "The length of a proposed text. Default: 800",
+            "The length of a proposed text. Default: 800, or 1500 for a review",
             "N",
             is_recorded=True,
             not_at_a_table="Its seats propose no text.",

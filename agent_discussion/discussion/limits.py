@@ -6,6 +6,8 @@ from ..format.words import count_words
 
 FIRST_FINAL_ROUND = 3
 DEFAULT_TEXT_WORDS = 800
+REVIEW_TEXT_WORDS = 1500
+"""Seats stop looking when their list is full, and 800 words hold about ten findings."""
 MAX_NOTE_CHARACTERS = 60_000
 """For all Notes together, because every one of them is in every prompt."""
 
@@ -18,4 +20,6 @@ def fair_limit(highest_round: int, participants: int) -> int:
 def text_words(settings: Settings, document: Document | None) -> int:
     if settings.text_words:
         return settings.text_words
+    if settings.review:
+        return REVIEW_TEXT_WORDS
     return max(DEFAULT_TEXT_WORDS, count_words(document.text) * 4 // 3 if document else 0)

@@ -28,12 +28,14 @@ LENSES = (
 )
 # Seats that all read a diff in the same way miss the same faults. The first two cover it between them.
 DIFF_LENSES = (
-    "Your share of the checking is whether it works at all. Take a real input from each entry point, through every "
-    "caller and the changed code, to what the user gets. Follow each new value to every place that reads it, in the "
-    "files that did not change too, and check each call against the source of what it calls.",
-    "Your share of the checking is what happens off the usual path: each error and early return, what is left half "
-    "done, a second or a concurrent call, state that outlives one call, and the data, settings and callers that "
-    "exist from before the change.",
+    "Your share of the checking is whether what is new works at all. Take a real input from each entry point, through "
+    "every caller and the changed code, to what the user gets. Follow each new value to every place that reads it, in "
+    "the files that did not change too, and check each call against the source of what it calls. Then list the "
+    "project's other features and kinds of input, and take the new code through each of them.",
+    "Your share of the checking is what worked before and no longer does. For each line that the change removes or "
+    "alters, list what the old line did, for every kind of input, caller, setting and stored data that could reach it, "
+    "and follow each through the new code. Then leave the usual path: each error and early return, what is left half "
+    "done, a second or a concurrent call, and state that outlives one call.",
     "Your share of the checking is what the change takes for granted: empty, huge, odd and hostile inputs, "
     "permissions, other platforms and versions, and whether its tests, comments and docs say what the code does.",
 )
@@ -43,11 +45,12 @@ RESEARCH = (
 )
 _RUNNING = (
     "You can run code with `run_command`, in a throwaway copy of the project that has no network and starts afresh "
-    "each turn. Running finds what reading misses, so first try the feature itself, as its user would and with an "
-    "input of your own: the author's tests show only what the author thought of. Try each `Must`, and any other claim "
-    "that decides the matter, before you propose or accept it. Some files are missing from the copy or masked, so a "
-    "failure counts only if you trace it to the change: `base: true` runs the same command on the code as it was "
-    "before. Say of each finding whether you saw it by running or by reading, or it rests on memory."
+    "each turn. Reading and running find different faults, so read as much as you would without it. Then try the "
+    "feature itself, as its user would and with inputs of your own: the author's tests show only what the author "
+    "thought of. `base: true` runs a command on the code as it was before. So put many varied inputs into one script, "
+    "run it on both, and explain each difference. Try each `Must`, and any other claim that decides the matter, before "
+    "you propose or accept it. Some files are missing from the copy or masked, so a failure counts only if you trace "
+    "it to the change. Say of each finding whether you saw it by running or by reading, or it rests on memory."
 )
 NO_RESEARCH = "Argue from what is given here and what you know. Do not invent facts or citations."
 ASKING = (
@@ -66,10 +69,11 @@ decision record. Only your latest Round counts: to keep your position, accept th
 "Deadlock" only when more rounds cannot help."""
 # Otherwise the Rounds after the openings only polish what the openings found.
 _SECOND_LOOK = (
-    "Look again before you answer. The faults that are already named need no more effort, so go back to the sources "
-    "for what everyone has missed, you included. Work out which paths, callers, inputs and promises no opening "
-    "mentions, and follow each of those to its end. Add what you can show to be wrong. Finding nothing more is a good "
-    "answer."
+    "Look again before you answer, as thoroughly as for an opening. The faults that are already named need no more "
+    "effort, so go back to the sources for what everyone has missed, you included. Take them part by part. For each, "
+    "work out which paths, callers, inputs and promises nobody has mentioned, and follow each of those to its end. "
+    "Faults hide behind known ones, so ask too what would still go wrong once each proposed fix is in. Do not stop at "
+    "the first that you find, and add all that you can show to be wrong. Finding nothing more is a good answer."
 )
 DISPUTED_POINT = (
     "If one point of a text is still in dispute after an exchange, put both views into the text for the user to choose "
