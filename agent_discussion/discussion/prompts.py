@@ -118,9 +118,10 @@ _AIM = (
 _REVIEWING = (
     "Test a text as if you had to carry it out: check its claims against the sources, follow each step to where it "
     "could go wrong, and see that it keeps its own promises. Whatever you find that wording can mend, mend it in the "
-    "text now, because the user will not read your message. Prefer the smallest mend, and make room by cutting a "
-    "minor point whole, never by squeezing sentences. Accept only when you have nothing left to mend. A reservation "
-    "is only for a risk that no wording removes."
+    "text now, because the user will not read your message. A mend is a step that prevents the fault: to list it as a "
+    "known limit, or as out of scope, mends nothing. Prefer the smallest mend, and make room by cutting a minor point "
+    "whole, never by squeezing sentences. Accept only when you have nothing left to mend. A reservation is only for a "
+    "risk that no wording removes."
 )
 _MERGING = (
     "You write alone now, so bring the proposals together. Start from the one that best meets that aim, whoever wrote "
@@ -173,14 +174,10 @@ def perspective(d: Snapshot, name: str) -> str | None:
     given, place = d.settings.perspective(name), place_among_alike(d, name)
     if given or has_had_a_round(d, name):
         return given
-    if _is_about_a_diff(d):
+    if d.settings.diff and d.document is None:
         return DIFF_LENSES[d.participants.index(find(name, d.participants) or name) % len(DIFF_LENSES)]
     choices = LENSES if d.document else OPPOSED_SIDES
     return None if place is None else choices[place % len(choices)]
-
-
-def _is_about_a_diff(d: Snapshot) -> bool:
-    return bool(d.settings.diff) and d.document is None
 
 
 def has_had_a_round(d: Snapshot, name: str) -> bool:
@@ -206,9 +203,10 @@ def intro_task(d: Snapshot) -> str:
             f"Answer the question yourself, in at most {d.words} words: your answer first, then the reasons that "
             "decide it. The user may act on this alone, so take a side, and say what you assume or could not check."
         )
-    if _is_about_a_diff(d):  # everyone reads the Intros, and would then chase the same suspicions
+    if d.document or d.settings.diff:  # everyone reads the Intros, and would then chase the same suspicions
+        what, source = ("document", "its own words") if d.document else ("change", "the diff")
         return (
-            "Write your Intro, in two or three sentences: what the change sets out to do, going by the diff alone. "
+            f"Write your Intro, in two or three sentences: what the {what} sets out to do, going by {source} alone. "
             f"Name no fault, doubt or place to look yet, so that each opening is its writer's own. {ASKING}"
         )
     return (
