@@ -28,7 +28,7 @@ RUNAWAYS = {
     "output": ({"output": MIB}, "yes | head -c 100M", "it printed more than 1 MiB"),
     "memory": (
         {"memory": 64 * MIB},
-        "for i in 1 2 3; do (head -c 30M /dev/zero; sleep 60) | tail & done; wait",
+        "for i in 1 2 3; do (head -c 50M /dev/zero; sleep 60) | tail & done; wait",
         "it used more than 64 MiB of memory",
     ),
     "processes": ({"processes": 20}, "for i in {1..40}; do setsid sleep 60 & done; wait", "more than 20 processes"),
