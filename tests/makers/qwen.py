@@ -45,7 +45,8 @@ def write(path):
 
 
 def run(command):
-    return Call("run_shell_command", {"command": command, "is_background": False})
+    """It lingers, because qwen sometimes loses the output of a command that ends at once."""
+    return Call("run_shell_command", {"command": f"{command}; sleep 1", "is_background": False})
 
 
 def one_shot(prompt):
