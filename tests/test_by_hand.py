@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from agent_discussion import DiscussionFile, arun
+from agent_discussion.storage import Store
 
 from .by_hand import Peer
 from .conftest import until
@@ -53,6 +54,25 @@ def discuss(file, seed):
     ours_posted = [m.round or 0 for m in d.messages if m.speaker == "seat" and m.kind != "remark"]
     assert ours_posted == sorted(set(ours_posted)), file.read_text()
     assert sorted({m.round for m in d.messages if m.round}) == list(range(1, d.round + 1))
+
+
+def test_a_writer_whose_append_crossed_ours_is_still_woken(file, monkeypatch):
+    peer = Peer(file, "Hand", "seat", random.Random(1))
+    peer.begin("Which?")
+    with DiscussionFile(file) as discussion:
+        discussion.join("seat")
+        discussion.say("seat", "Facts.")
+    write, written_at = Store._write, []
+
+    def just_after_theirs(store, data):
+        peer.append("Round 1", "[TURN: seat]")
+        write(store, data)
+        written_at.append(file.stat().st_mtime_ns)
+
+    monkeypatch.setattr(Store, "_write", just_after_theirs)
+    with DiscussionFile(file) as discussion:
+        discussion.note("Be brief.")
+    assert peer.signal() == "Hand" and file.stat().st_mtime_ns > written_at[-1]
 
 
 @pytest.mark.parametrize("batch", range(5))

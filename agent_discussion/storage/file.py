@@ -121,7 +121,7 @@ class Store:
                 break
         after = written.after if written.is_confirmed else self.read()
         if order.by_hand(after):
-            size = len(written.earlier_data) + len(written.added)
+            size = len(self._follower.data)  # as read back, since a by-hand append may have crossed ours
             self._nudger = threading.Thread(target=self._nudge, args=(size,), daemon=True)
             self._nudger.start()
         return after
