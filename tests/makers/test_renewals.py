@@ -1,5 +1,6 @@
 """Logins whose refresh token works once, on the real programs, when renewals are slow or meet each other."""
 
+import json
 import os
 import signal
 import subprocess
@@ -97,6 +98,22 @@ def test_a_run_resumes_at_once_after_ctrl_c_during_a_renewal(name, subscribe, wo
     interrupt_during_renewal(name, world, login)
     run_to_agreement(name, world)
     assert is_saved(name, world, login)
+
+
+@pytest.mark.parametrize("name", ["opencode"])
+def test_a_seat_goes_on_when_another_process_saves_the_login_before_the_refusal_arrives(name, subscribe, world):
+    login = subscribe(expired=True)
+
+    def renew_elsewhere_first(visit):
+        login.refreshes = 1
+        saved = {"type": "oauth", "refresh": login.refresh_token, "access": "dummy-new", "expires": 4_000_000_000_000}
+        (world.home / maker_module(name).LOGIN_FILE).write_text(json.dumps({"openai": saved}))
+        return login(visit)
+
+    world.standin.routes["auth.openai.com/oauth/token"] = renew_elsewhere_first
+    refuse_old_tokens(name, world, login)
+    run_to_agreement(name, world)
+    assert login.refreshes == 1
 
 
 @pytest.mark.parametrize(("name", "seconds"), [("codex", 3), ("claude", 8)])

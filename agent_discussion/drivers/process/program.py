@@ -59,9 +59,13 @@ class SavedLogin:
     def look(self) -> None:
         self._seen = self._last_saved()
 
+    def was_renewed(self) -> bool:
+        """Since the last look."""
+        return self._last_saved() != self._seen
+
     async def wait_for_renewal(self, deadline: float) -> None:
-        """Since the last look. One that is kept in a keychain shows no change, so the wait is then the whole time."""
-        while self._last_saved() == self._seen and time.monotonic() < deadline:
+        """One that is kept in a keychain shows no change, so the wait is then the whole time."""
+        while not self.was_renewed() and time.monotonic() < deadline:
             await asyncio.sleep(0.1)
 
     def _last_saved(self) -> int | None:
@@ -155,6 +159,10 @@ class ProgramDriver(Driver):
         if self._child and self._login and not renews and not self._login.path.exists():
             self._login = None
             self._child.group.drop_pause()
+
+    def login_was_renewed(self) -> bool:
+        """By any process, since this one started or last replied."""
+        return self._login is not None and self._login.was_renewed()
 
     def check_effort(self, offered: Collection[str]) -> None:
         if self.setup.effort and self.setup.effort not in offered:

@@ -126,7 +126,9 @@ class OpenCode(AcpDriver):
             async with _one_renewal_at_a_time(self._provider):
                 return await super().turn(text, show)
         except SeatError as failure:
-            if not failure.passing and user.token_has_expired(self._provider):
+            # Its error has no code for this. The process that spent the token may have saved the new one by now.
+            met_a_renewal = user.token_has_expired(self._provider) or self.login_was_renewed()
+            if met_a_renewal and not failure.passing:
                 raise self.login_refused(failure) from None
             raise
 
