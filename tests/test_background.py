@@ -33,11 +33,16 @@ def background_processes(folder):
     return found
 
 
+def end_background_processes(folder):
+    for pid in background_processes(folder):
+        with contextlib.suppress(ProcessLookupError):  # it was ending by itself
+            os.kill(pid, signal.SIGTERM)
+
+
 @pytest.fixture(autouse=True)
 def leave_nothing_running(tmp_path):
     yield
-    for pid in background_processes(tmp_path):
-        os.kill(pid, signal.SIGTERM)
+    end_background_processes(tmp_path)
 
 
 def join(*seats):

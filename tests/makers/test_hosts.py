@@ -17,7 +17,7 @@ import pytest
 from agent_discussion import DiscussionFile
 
 from ..conftest import PROGRAM, ROOT, speaker, until
-from ..test_background import background_processes
+from ..test_background import background_processes, end_background_processes
 from . import codex
 from .conftest import require
 from .debaters import PROPOSAL, TOPIC, debater
@@ -193,8 +193,7 @@ def one_window(world, use):
         return model
 
     yield one_window
-    for pid in background_processes(world.project):
-        os.kill(pid, signal.SIGTERM)
+    end_background_processes(world.project)
 
 
 def assert_agreed_and_ended(world, report, host, seat):
