@@ -14,7 +14,6 @@ import pytest
 
 from agent_discussion import DiscussionFile, StorageError, parse, read, run
 from agent_discussion.storage import changes, follower, lock
-from agent_discussion.storage import file as file_store
 
 from .conftest import LONG, speaker, until
 from .scripts import agreeable, introduced, said, stubborn
@@ -100,7 +99,7 @@ def test_a_holder_that_stalls_past_its_lease_decides_again_before_it_writes(file
 
 
 def test_a_lock_holder_that_hangs_is_reported_and_the_draft_is_kept(file, monkeypatch):
-    monkeypatch.setattr(file_store, "LOCK_PATIENCE", 0.3)
+    monkeypatch.setattr("agent_discussion.storage.waits.LOCK_PATIENCE", 0.3)
     holder, calls = lock.Lock(introduced(file).store.sidecar.path / "append"), []
 
     def speak(request):
@@ -329,3 +328,14 @@ def test_a_megabyte_made_to_be_slow_is_read(start, unit):
 )
 def test_half_a_megabyte_of_short_lines_is_read(line):
     assert parse("# Discussion: T\n[TURN: a]\n" + f"{line}\n" * (2**19 // len(line))).topic == "T"
+
+
+def test_a_process_that_hangs_while_it_takes_a_name_is_reported(file, monkeypatch):
+    monkeypatch.setattr("agent_discussion.storage.waits.LOCK_PATIENCE", 0.3)
+    store = introduced(file).store
+    holder = lock.Lock(store.sidecar.path / "seats")
+    assert holder.try_acquire()
+    with pytest.raises(StorageError, match="probably suspended"):
+        store.hold("a")
+    holder.release()
+    store.hold("a")()

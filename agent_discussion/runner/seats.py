@@ -159,9 +159,8 @@ def claim(store: Store, wanted: Sequence[Seat], held: ExitStack, notice: Callabl
 
     def hold_a_name(seat: Seat) -> str:
         # Only one who names the driver too may take a name over from another clone.
-        return next(
-            name for name in _candidates(d, seat) if hold(name, bool(seat.driver) and names.same(name, seat.name))
-        )
+        free = (name for name in _candidates(d, seat) if hold(name, bool(seat.driver) and names.same(name, seat.name)))
+        return next(free)
 
     if not wanted:
         return [resolve(Seat(name), record) for name, record in d.seats.items() if record != EXTERNAL and hold(name)]

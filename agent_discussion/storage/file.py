@@ -4,7 +4,7 @@ import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from io import FileIO
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from ..discussion import order, rules, starting
 from ..discussion.parser import snapshot_of
 from ..discussion.snapshot import Snapshot
-from ..errors import InputError, StorageError
+from ..errors import InputError
 from ..format.model import MAX_FILE_BYTES
 from .failures import explained
 from .follower import TOO_LARGE, Follower
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from .lock import Lock
 
 Decide = Callable[[Snapshot], str]
-LOCK_PATIENCE = 20.0
 REWRITE_WINDOW = 0.25
 """Seconds between a by-hand writer's reading the file and writing all of it back, over whatever came between."""
 NUDGE_AFTER = 1.1
@@ -167,23 +166,8 @@ class Store:
         if nudger:
             nudger.join()
 
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator["Lock"]:
-        from .lock import Lock, pauses
-
-        lock = Lock(self.sidecar.make() / "append")
-        deadline, pause = time.monotonic() + LOCK_PATIENCE, pauses()
-        while not lock.try_acquire():
-            if time.monotonic() > deadline:
-                raise StorageError(
-                    f"Another process has held the lock on {self.name} for {LOCK_PATIENCE:.0f} seconds. "
-                    "It is probably suspended: resume it or end it, then try again."
-                )
-            self._waits.pause(next(pause), f"the lock on {self.name}")
-        try:
-            yield lock
-        finally:
-            lock.release()
+    def _locked(self) -> AbstractContextManager["Lock"]:
+        return self._waits.holding(self.sidecar.make() / "append")
 
     def _plan(self, decide: Decide, d: Snapshot) -> bytes | None:
         """What to append. None if someone may be half way through writing, so that nothing can be appended yet."""

@@ -62,7 +62,7 @@ class Sidecar:
 
     def is_running(self, name: str, waits: Waits) -> bool:
         """Whether a process holds a seat's name. Process ids mean nothing from inside a sandbox, but locks do."""
-        if not (self.path / f"seat-{fold(name)}.claim").exists():
+        if not os.path.exists(f"{self._seat(name)}.claim"):
             return False
         try:
             with self._trying(name, waits) as lock:
@@ -77,17 +77,15 @@ class Sidecar:
         """A name's lock, if it is free. One process tries at a time, so that nobody takes a look for a holder."""
         from .lock import Lock
 
-        with explained(self.path):
-            turn, lock = Lock(self.make() / "seats"), Lock(self.path / f"seat-{fold(name)}")
-            while not turn.try_acquire():
-                waits.pause(0.002, f"the name {name}")
-            try:
-                while not (is_free := lock.try_acquire()) and not lock.rival_lives:
-                    turn.renew()
-                    waits.pause(0.05, f"the name {name}")
-                yield lock if is_free else None
-            finally:
-                turn.release()
+        with explained(self.path), waits.holding(self.make() / "seats") as turn:
+            lock = Lock(self._seat(name))
+            while not (is_free := lock.try_acquire()) and not lock.rival_lives:
+                turn.renew()
+                waits.pause(0.05, f"the name {name}")
+            yield lock if is_free else None
+
+    def _seat(self, name: str) -> Path:
+        return self.path / f"seat-{fold(name)}"
 
     def save(self, label: str, data: bytes) -> Path:
         """Store something that must not be lost, where only this user can read it."""

@@ -1,14 +1,20 @@
 """Waiting for a lock or a remote: trying again, until the store is closed or --timeout has passed."""
 
+import contextlib
 import math
 import threading
 import time
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from ..errors import InputError, StorageError
 from .failures import TimedOut, Unreachable
 
+if TYPE_CHECKING:
+    from .lock import Lock
+
+LOCK_PATIENCE = 20.0
 SHORTEST_LIMIT = 2.0
 """Seconds. Even `--timeout 0` must leave time to take a lock, or to ask a remote once."""
 PATIENCE = 30.0
@@ -53,6 +59,24 @@ class Waits:
             raise StorageError(f"{self._file_name} was closed while waiting for {waiting_for}.")
         if self._deadline.left <= 0:
             raise TimedOut(f"The time ran out while waiting for {waiting_for}. Try again, or give a longer --timeout.")
+
+    @contextlib.contextmanager
+    def holding(self, path: Path) -> Iterator["Lock"]:
+        """A lock that each holder keeps for a moment only."""
+        from .lock import Lock, pauses
+
+        lock, deadline, pause = Lock(path), Deadline(LOCK_PATIENCE), pauses()
+        while not lock.try_acquire():
+            if deadline.left < 0:
+                raise StorageError(
+                    f"Another process has held the lock on {self._file_name} for {LOCK_PATIENCE:.0f} seconds. "
+                    "It is probably suspended: resume it or end it, then try again."
+                )
+            self.pause(next(pause), f"the lock on {self._file_name}")
+        try:
+            yield lock
+        finally:
+            lock.release()
 
 
 class Retries:
