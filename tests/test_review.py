@@ -8,7 +8,8 @@ import sys
 
 import pytest
 
-from agent_discussion import DiscussionFile, InputError, Refused, SeatError, areview, review
+from agent_discussion import DiscussionFile, InputError, Refused, SeatError, areview, read, review
+from agent_discussion.discussion import review_rules
 from agent_discussion.shell import join as shell_join
 
 from .conftest import ROOT
@@ -68,6 +69,15 @@ def test_a_pass_is_not_shown_for_code_that_was_edited_since(project, shell, comm
     assert "PASS" in shell(*command.split(), "--file", ".discussions/review.md")
     put(project, {"a.py": "a\nsound\n"})
     assert "PASS" in shell(*command.split())
+
+
+def test_the_library_reads_no_pass_for_code_that_was_edited_since(project):
+    put(project, {"a.py": "a\nsound\n"})
+    file = reviewed().file
+    written = file.read_bytes()
+    put(project, {"a.py": "a\nunseen\n"})
+    assert review_rules.verdict(read()) == (False, review_rules.NOT_AS_REVIEWED)
+    assert review_rules.verdict(read(file))[0] and file.read_bytes() == written
 
 
 def copy_of(project):

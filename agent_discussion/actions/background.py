@@ -115,7 +115,7 @@ class BackgroundSeats:
     def report_of_stopped(self, d: Snapshot) -> str | None:
         """Which of them are not running, why, and the way on."""
         stopped = {} if d.over else self.why_stopped(d)
-        if not stopped or self._store.read().over:
+        if not stopped or self._store.read() is not d:  # a seat's last message may have passed the turn, or ended it
             return None
         lines = [f"Not running any more: {', '.join(stopped)}.", *dict.fromkeys(stopped.values())]
         lines.append("To carry on from where it stopped, put right any cause and run your `join` command again.")

@@ -74,6 +74,7 @@ class DiscussionFile:
             self._store = file
         elif file is not None:
             self._store = Place(remote=remote, notice=notice).named(file)
+        self._is_named = file is not None
         self._project = Path()
         self._shown: dict[str, _Shown] = {}
 
@@ -89,8 +90,15 @@ class DiscussionFile:
         return self._open()
 
     def read(self) -> Discussion:
+        """A file that is named is a record. Whoever names none takes a PASS to be for the code in front of them."""
         self._open(lambda _: True, kinds=ANY_KIND, writes=False)
-        return self._started().plain
+        d = self._started()
+        if self._is_named or not (d.settings.review and result.succeeded(d)):
+            return d.plain
+        from ..options import Options
+        from ..runner import meanwhile
+
+        return meanwhile.as_if_noted(d, Options(cwd=self._project), self.store)
 
     def join(
         self,
@@ -182,9 +190,9 @@ class DiscussionFile:
         if not (d.over and (d.settings.fingerprints or d.document)):
             return d
         from ..options import Options
-        from ..runner.entering import note_changes_meanwhile
+        from ..runner import meanwhile
 
-        return note_changes_meanwhile(Options(cwd=self._project), self.store)
+        return meanwhile.note_changes(Options(cwd=self._project), self.store)
 
     def note(self, text: str, *, to: str | None = None) -> Discussion:
         masked = self._masked_note(text)
@@ -285,8 +293,6 @@ class DiscussionFile:
                 return left
             background.give_sign_of_life()
             stopped = background.report_of_stopped(d)
-            if stopped and len(store.read().messages) > len(d.messages):
-                return _LOOK_EVERY  # it posted just before it stopped, and that may have passed the turn
             for notice in background.take_notices():
                 self._notice(notice)
             if stopped and left != 0:

@@ -1,4 +1,4 @@
-"""A review from the library, dismissing a finding, and whether a pass still stands."""
+"""A review from the library, and dismissing a finding."""
 
 import asyncio
 from collections.abc import Sequence
@@ -9,12 +9,10 @@ from ..discussion import review_rules
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError
 from ..format.findings import Finding
-from ..format.model import Discussion, Message
-from ..format.names import USER
+from ..format.model import Discussion
 from ..format.value import Model
 from ..options import Options
-from ..runner import host, start
-from ..runner.entering import note_changes_meanwhile
+from ..runner import host, meanwhile, start
 from ..runner.live_file import blocking
 from ..runner.run import to_the_end
 from ..runner.seats import Agents
@@ -68,13 +66,4 @@ def dismiss_findings(asked: Asked, numbers: Sequence[int]) -> tuple[Store, Snaps
                 "No review is on record here, so there is nothing to dismiss. Name its --file, or run one."
             )
         store.append(lambda d: review_rules.dismiss(d, numbers))
-        return store, note_changes_meanwhile(asked.options, store)
-
-
-def as_it_stands(d: Discussion, store: Store) -> Discussion:
-    """A pass, as if with a Note that the change is now another. None is written, since an edit can be undone."""
-    if not start.changes_meanwhile(Options(), store):
-        return d
-    text = f"{review_rules.SUBJECT_CHANGED} since this pass."
-    note = Message(speaker=USER, kind="note", round=None, label="Note", text=text)
-    return d.model_copy(update={"messages": (*d.messages, note)})
+        return store, meanwhile.note_changes(asked.options, store)

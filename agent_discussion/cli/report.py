@@ -8,7 +8,6 @@ import typer
 
 from .. import shell
 from ..actions.discussion_file import DiscussionFile
-from ..discussion import result
 from ..errors import InputError
 from ..format.model import Discussion
 from ..storage import Store
@@ -51,7 +50,7 @@ def watch(
     from .attend import Attendance
 
     watching = Attendance(Asked(Options(), file=file, remote=remote), as_json, ["watch"])
-    raise typer.Exit(watching.attend(_store(file, remote)))
+    raise typer.Exit(watching.attend(store_for(file, remote, kinds=ANY_KIND, writes=False)))
 
 
 def export(
@@ -137,15 +136,5 @@ def list_folder(
 
 
 def _read(file: str | None, remote: str | None) -> tuple[Discussion, Store]:
-    """A file that is named is a record. Whoever names none takes a PASS to be for the code in front of them."""
-    with DiscussionFile(_store(file, remote)) as discussion:
-        d, store = discussion.read(), discussion.store
-        if file is None and d.settings.review and result.succeeded(d):
-            from ..actions.reviews import as_it_stands
-
-            d = as_it_stands(d, store)
-    return d, store
-
-
-def _store(file: str | None, remote: str | None) -> Store:
-    return store_for(file, remote, kinds=ANY_KIND, writes=False)
+    with DiscussionFile(file, remote=remote, notice=tell) as discussion:
+        return discussion.read(), discussion.store

@@ -12,11 +12,10 @@ from ..format.escape import one_line
 from ..format.model import EXTERNAL
 from ..format.settings import Settings
 from ..format.writer import now
-from ..options import FLAGS, Options
+from ..options import FLAGS
 from ..project.repository import head_commit
 from ..project.subject import work_digest
-from ..storage import Store
-from . import files, follow_up, start
+from . import follow_up
 from .advice import command
 from .shared import Shared
 from .start import Asked, Prepared
@@ -134,14 +133,3 @@ class Entering:
         if self._subject.document and not self._options.afresh:
             return self._shared.masks.apply(follow_up.history_as_background(self._subject.document, asked.here))
         return ""
-
-
-def note_changes_meanwhile(options: Options, store: Store) -> Snapshot:
-    """If the subject has changed while the seats worked, a Note says so, in the file and so in every view of it."""
-    d = store.read()
-    changes = start.changes_meanwhile(options, store) if files.is_finished(d) and d.messages else []
-    if not changes:
-        return d
-
-    text = f"{SUBJECT_CHANGED} since the seats began: {'; '.join(changes)}. The result does not speak for that."
-    return store.append(lambda d: steering.note(d, text, now()) if d.messages[-1].text != text else "")

@@ -16,10 +16,10 @@ from ..format.model import EXTERNAL, Discussion, without_fingerprint
 from ..options import Options
 from ..project.subject import checked_topic
 from ..storage import Store
-from . import choosing, files, host, seats, start
+from . import choosing, files, host, meanwhile, seats, start
 from .advice import command, silence_report
 from .choosing import Person
-from .entering import Entering, MovedOn, note_changes_meanwhile
+from .entering import Entering, MovedOn
 from .live_file import LiveFile, blocking, together
 from .loop import SeatGroup
 from .seats import Agents, Seat
@@ -66,7 +66,7 @@ class Run:
     async def take_part(self, *, reports_silence: bool = True) -> Snapshot:
         was_running = files.is_running(self.store.read())
         d = await watch(self.store, self.options.emit)
-        return await asyncio.to_thread(note_changes_meanwhile, self.options, self.store) if was_running else d
+        return await asyncio.to_thread(meanwhile.note_changes, self.options, self.store) if was_running else d
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +90,7 @@ class _SeatedRun(Run):
                 self.store.sidecar.save(_failure_label(failure.name), b"")
                 await asyncio.to_thread(self.store.append, self._remove_if_nobody_started)
             raise
-        await asyncio.to_thread(note_changes_meanwhile, self.options, self.store)
+        await asyncio.to_thread(meanwhile.note_changes, self.options, self.store)
         self.held.close()  # the view may stay, and the user may reopen the discussion from anywhere
         file.refresh()
         return file.discussion

@@ -1,0 +1,35 @@
+"""A finished discussion whose subject has changed since the seats began. A Note says so, and so every view does."""
+
+from ..discussion import steering
+from ..discussion.review_rules import SUBJECT_CHANGED
+from ..discussion.snapshot import Snapshot
+from ..format.model import Discussion, Message
+from ..format.names import USER
+from ..format.writer import now
+from ..options import Options
+from ..storage import Store
+from . import files, start
+
+
+def note_changes(options: Options, store: Store) -> Snapshot:
+    d = store.read()
+    text = _note_of_changes(d, options, store)
+    if text is None:
+        return d
+    return store.append(lambda d: steering.note(d, text, now()) if d.messages[-1].text != text else "")
+
+
+def as_if_noted(d: Snapshot, options: Options, store: Store) -> Discussion:
+    """For a reader. The Note is not written, since an edit can be undone."""
+    text = _note_of_changes(d, options, store)
+    if text is None or d.messages[-1].text == text:
+        return d.plain
+    note = Message(speaker=USER, kind="note", round=None, label="Note", text=text)
+    return d.plain.model_copy(update={"messages": (*d.messages, note)})
+
+
+def _note_of_changes(d: Snapshot, options: Options, store: Store) -> str | None:
+    changes = start.changes_meanwhile(options, store) if files.is_finished(d) and d.messages else []
+    if not changes:
+        return None
+    return f"{SUBJECT_CHANGED} since the seats began: {'; '.join(changes)}. The result does not speak for that."
