@@ -82,6 +82,23 @@ def test_resuming_in_the_other_order_gives_each_seat_its_own_name(shell):
     assert output.index("Seated a-2") < output.index("Seated a ")
 
 
+def test_a_seat_that_stops_in_another_terminal_is_reported_with_the_way_back(shell):
+    other = shell.start("-a", speaker("a", "agree:3"), *TOPIC)
+    until(lambda: shell.file.exists() and "seat:a=" in shell.text())
+    this = shell.start("-a", speaker("b", "gate:2"))
+    at_gate(shell)
+    other.terminate()
+    shell.finish(other, 130)
+    printed = ""
+    while "--file" not in printed.partition("a has stopped in its terminal")[2]:
+        printed += this.stdout.readline()
+        assert this.poll() is None, printed
+    assert "agent-discussion --agent 'a=cmd:THE COMMAND' --file discussion.md" in printed
+    (shell.folder / "open").touch()
+    shell("-a", speaker("a", "agree:3"))
+    assert "AGREED" in shell.finish(this)
+
+
 def test_a_finished_file_is_reported_with_the_way_to_reopen_it(shell):
     agents = ("-a", speaker("a", "agree:3"), "-a", speaker("b"))
     shell(*agents, *TOPIC)

@@ -300,7 +300,7 @@ async def _report_silence(file: LiveFile, claimed: Sequence[Seat], emit: Listene
         running = set(await asyncio.to_thread(file.store.running_seats, elsewhere)) if elsewhere else set()
         if d.kind == "discussion" and files.is_running(file.store.read()):
             for name in sorted((seen_running - running) & set(elsewhere)):
-                way_back = command(file.store, "--agent", name)
+                way_back = command(file.store, "--agent", seats.way_to_seat(name, seats.record_of(d, name) or ""))
                 emit(Event("notice", text=f"{name} has stopped in its terminal. To bring it back: {way_back}"))
             is_ours = any(order.has_turn(d, name) for name in ours)
             if d is not told_of_silence and not is_ours and (report := silence_report(file.store)):

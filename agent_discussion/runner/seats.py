@@ -208,17 +208,21 @@ def _driver_named_by(name: str) -> str:
     return re.sub(r"-\d+$", "", fold(name))
 
 
-def _from_record(name: str, record: str) -> Seat:
+def way_to_seat(name: str, record: str) -> str:
+    """The `--agent` that brings a recorded seat back. The user must fill in any program or download."""
     driver, _, argument = record.partition(":")
     takes = _argument_of(driver)
-    if driver == PYTHON:
-        again = "pass its function to `run`"
-    elif takes is Argument.COMMAND:
-        again = f"--agent {shell.quote(f'{name}={driver}:THE COMMAND')}"
-    elif takes is Argument.WEIGHTS and argument:
-        again = f"--agent {shell.quote(f'{name}={driver}:MODEL')}"
-    else:
+    if takes is Argument.COMMAND:
+        return f"{name}={driver}:THE COMMAND"
+    return f"{name}={driver}:MODEL" if takes is Argument.WEIGHTS and argument else name
+
+
+def _from_record(name: str, record: str) -> Seat:
+    driver, _, argument = record.partition(":")
+    agent = way_to_seat(name, record)
+    if driver != PYTHON and agent == name:
         return Seat(name, driver, argument or None)
+    again = "pass its function to `run`" if driver == PYTHON else f"--agent {shell.quote(agent)}"
     raise InputError(f"A file never chooses a program or a download, so give {name}'s again: {again}.")
 
 
