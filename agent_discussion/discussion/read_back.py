@@ -14,6 +14,7 @@ from ..format.model import Proposal, Stance
 from ..format.stance import read_stance, split_last_line
 from . import prompts, proposals, quoting, replies, rules, sight
 from .replies import UNDECIDED, Parts
+from .result import NOT_FOUND
 from .snapshot import Snapshot
 
 MOST_ANSWERS = 6
@@ -201,7 +202,7 @@ class ReadBack:
     def _is_the_same_reply(self, answer: str) -> bool:
         parts, message = replies.take_apart(answer, self._seen), self.draft.message
         same_stance = replies.clear_stance(parts.message) == replies.clear_stance(message)
-        same_words = replies.are_alike(parts.message, message.replace(" [not found]", ""))
+        same_words = replies.are_alike(parts.message, message.replace(NOT_FOUND, ""))
         return same_stance and same_words and parts.proposed_text == self.draft.proposed_text
 
     def _confirmed(self) -> Draft:
