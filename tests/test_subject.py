@@ -10,7 +10,8 @@ import shutil
 
 import pytest
 
-from agent_discussion import DiscussionFile, InputError, Refused, SeatError, arun, read, run
+from agent_discussion import DiscussionFile, InputError, Refused, SeatError, arun, ask, read, run
+from agent_discussion.runner import start
 
 from .conftest import LONG, speaker
 from .projects import commit, git, put
@@ -350,3 +351,32 @@ def test_the_command_that_starts_anew_names_the_same_agents(shell):
     shell("--topic", "Which?", *agents)
     refusal = shell(*agents, "--background", "We have no budget.", code=2)
     assert "AGREED" in shell(*shlex.split(re.search("To start anew.*: agent-discussion (.*)", refusal)[1]))
+
+
+def test_a_file_that_another_topic_took_since_it_was_chosen_is_left_to_that_topic(file, monkeypatch):
+    choose = start.open_file
+
+    def choose_and_be_overtaken(asked, notice):
+        monkeypatch.setattr(start, "open_file", choose)
+        chosen = choose(asked, notice)
+        DiscussionFile(file).join("c", "Spaces?")
+        return chosen
+
+    monkeypatch.setattr(start, "open_file", choose_and_be_overtaken)
+    assert (Seats().run(topic="Tabs?").state, read(file).participants) == ("agreed", ("c",))
+
+
+def test_one_topic_for_two_plans_gives_each_its_own_discussion_and_its_own_changes(shell, file):
+    folder, seats = put(file.parent, {"a.md": "One.\nA.\n", "b.md": "One.\n\nB.\n"}), Seats(revising)
+    with pytest.raises(SeatError):
+        Seats(failing_at(1)).run(topic="Safe?", document="a.md", in_turn=True)
+    with pytest.raises(InputError, match=r"is about a\.md"):
+        seats.run(file, document="b.md")
+    for name in ("b.md", "a.md"):
+        assert seats.run(topic="Safe?", document=name, in_turn=True).document.source.path == name
+    assert (seats.run(topic="Safe?", document="b.md").state, seats.requests) == ("agreed", [])
+    ask("Why?", {"a": lambda _: "Because."})
+    assert "is about a.md" in shell("apply", "--document", "b.md", "--file", "discussion.md", code=2)
+    assert "Reopened" in shell("reopen")
+    shell("apply", "--document", "b.md")
+    assert [(folder / name).read_text() for name in ("a.md", "b.md")] == ["One.\nA.\n", "One, with care.\n\nB.\n"]

@@ -11,7 +11,7 @@ from ..errors import DiscussionError, InputError, Refused, StorageError
 from ..format.model import MAX_DOCUMENT_BYTES, Discussion, Document
 from ..project.briefing import digest, few_of
 from ..project.comparing import Conflict, merged
-from ..project.document import bytes_of, document_from, revised
+from ..project.document import bytes_of, document_from, is_of_another_file, revised
 from ..project.gate import Gate
 from ..project.patterns import is_on_other_host
 from ..project.repository import GitFailed, project_root, repository_of
@@ -44,6 +44,11 @@ class Applying:
         if d.document is None:
             raise InputError(
                 "This discussion was started with no --document. For its text, use `export --format text`."
+            )
+        if named is not None and is_of_another_file(d, named, Path.cwd()):
+            raise InputError(
+                f"{store.name} is about {d.document.source.path}, which is still there. "
+                f"To change {named}, name its own discussion with --file."
             )
         self._stored, self._sidecar = d.document, store.sidecar
         self._round_flag = "" if number is None else f" --round {number}"

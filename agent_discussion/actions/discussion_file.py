@@ -20,14 +20,14 @@ from ..format.names import NEXT
 from ..format.settings import MAX_ROUNDS
 from ..format.writer import now
 from ..runner.advice import command, silence_report
-from ..runner.files import ANY_KIND, Place, is_finished, is_running
+from ..runner.files import ANY_KIND, Place, is_running
 from ..storage import Store, TimedOut
 from ..storage.waits import Deadline
 from .background import BackgroundSeats
 
 if TYPE_CHECKING:  # `status` and `wait` start sooner without the masks
     from ..project.masks import Masks
-    from .applying import DocumentChange
+    from .applying import Applying, DocumentChange
 
 _LOOK_EVERY = 2.0
 """Seconds between two looks at what the file does not tell: whether the background seats still run."""
@@ -211,7 +211,7 @@ class DiscussionFile:
 
         if rounds is not None and not 0 < rounds <= MAX_ROUNDS:
             raise InputError(f"--rounds must be from 1 to {MAX_ROUNDS:,}.")
-        self._open(is_finished)
+        self._open(lambda d: d.over)
         d, top = self._started(), project_root(self._project)
         if d.over and d.document and (change := changed_file(d, top)):
             path = os.path.relpath(top / d.document.source.path)
@@ -224,9 +224,18 @@ class DiscussionFile:
         self, *, round: int | None = None, document: str | Path | None = None, force: bool = False
     ) -> "DocumentChange":
         """Put the agreed text, or that of a Round, into the user's document. The discussion is not changed."""
+        return self.applying(round, document).apply(force=force)
+
+    def applying(self, number: int | None, document: str | Path | None) -> "Applying":
+        """For the package's own use. With no file, it means the last discussion of this document, or else of any."""
+        from ..project.document import is_of_another_file
         from .applying import Applying
 
-        return Applying(self.read(), self.store, round, document).apply(force=force)
+        def fits(d: Snapshot) -> bool:
+            return d.document is not None and not (document and is_of_another_file(d, document, Path.cwd()))
+
+        self._open(fits, kinds=ANY_KIND, writes=False)
+        return Applying(self.read(), self.store, number, document)
 
     def _open(
         self, acts_on: Callable[[Snapshot], bool] = is_running, timeout: float | None = None, **how: Any

@@ -9,8 +9,6 @@ import typer
 from .. import shell
 from ..actions.discussion_file import DiscussionFile
 from ..errors import InputError
-from ..format.model import Discussion
-from ..storage import Store
 from ..views import exports, summary
 from ..views.exports import Format
 from ..views.plain import columns_of, explain, write
@@ -27,7 +25,8 @@ def status(
 
     Example: `agent-discussion status --json | jq .positions`
     """
-    d, _ = _read(file, remote)
+    with DiscussionFile(file, remote=remote, notice=tell) as discussion:
+        d = discussion.read()
     if as_json:
         write(summary.as_json(summary.status_as_data(d)))
     else:
@@ -90,12 +89,12 @@ def export(
         raise InputError(f"--format {kind} is about the whole discussion. With --round, use --format text or diff.")
     if document is not None and kind is not Format.DIFF:
         raise InputError("--document names the file that a patch is for. Add --format diff, or leave it out.")
-    d, store = _read(file, remote)
-    if kind is Format.DIFF:
-        from ..actions.applying import Applying
+    with DiscussionFile(file, remote=remote, notice=tell) as discussion:
+        change = discussion.applying(number, document).as_patch() if kind is Format.DIFF else None
+        d, store = discussion.read(), discussion.store
+    if change:
         from ..views.exports import patch
 
-        change = Applying(d, store, number, document).as_patch()
         data, advice = patch.render(change), patch.how_to_apply(change)
     else:
         data, advice = exports.export(d, kind, store.path, number, path.parent if path else Path()), None
@@ -133,8 +132,3 @@ def list_folder(
     else:
         where = (folder or Path()).resolve()
         explain(f"There is no discussion in {where}. Start one with: agent-discussion --topic QUESTION")
-
-
-def _read(file: str | None, remote: str | None) -> tuple[Discussion, Store]:
-    with DiscussionFile(file, remote=remote, notice=tell) as discussion:
-        return discussion.read(), discussion.store

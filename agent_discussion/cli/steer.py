@@ -12,7 +12,7 @@ from ..runner.advice import command, ways_after_reopening
 from ..storage import DEFAULT_FILE
 from ..views import summary
 from ..views.plain import explain
-from .common import File, NamedDocument, Remote, Round, store_for
+from .common import File, NamedDocument, Remote, Round
 from .streams import notice_unread_input, tell
 
 
@@ -29,7 +29,9 @@ def note(
     notice_unread_input("A Note is only the text that is given as its argument.")
     with DiscussionFile(file, remote=remote, notice=tell) as discussion:
         d = discussion.note(text, to=to)
-        if d.over:
+        if d.over and d.settings.review:
+            explain("Noted. The next pass is given it: agent-discussion review")
+        elif d.over:
             explain(f"Noted. The discussion is over, and stays so until: {command(discussion.store, 'reopen')}")
         else:
             explain(f"Noted. {result.waiting_for(d)}")
@@ -91,7 +93,7 @@ def apply(
     """
     from ..project.briefing import shown
 
-    with DiscussionFile(store_for(file, remote, writes=False)) as discussion:
+    with DiscussionFile(file, remote=remote, notice=tell) as discussion:
         change = discussion.apply(round=number, document=document, force=force)
     name = shown(change.path, Path.cwd())
     text = "the agreed text" if number is None else f"the text of Round {number}"

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import os
 import re
 from collections import Counter
 from pathlib import Path
@@ -11,6 +12,7 @@ from ..errors import InputError
 from ..format.model import MAX_DOCUMENT_BYTES, Discussion, Document
 from ..format.settings import DocumentSource
 from .decoding import NotText, decode
+from .repository import project_root
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
@@ -98,6 +100,14 @@ def changed_file(d: Discussion, top: Path) -> str | None:
     except (OSError, InputError):
         is_same = False
     return None if is_same else f"{name} has changed"
+
+
+def is_of_another_file(d: Discussion, named: str | Path, folder: Path) -> bool:
+    """Whether its document is still in its place, and is not the file that the user has `named` from `folder`."""
+    if d.document is None:
+        return False
+    own = project_root(folder) / d.document.source.path
+    return own.is_file() and os.path.realpath(own) != os.path.realpath(folder / os.path.expanduser(named))
 
 
 def _encoding_of(data: bytes) -> tuple[str, bool]:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import shell
-from ..discussion import order, rules
+from ..discussion import order
 from ..discussion.parser import snapshot_of
 from ..discussion.snapshot import Snapshot
 from ..errors import InputError, NotADiscussion
@@ -57,19 +57,19 @@ class Place:
             raise InputError("--file is empty. Name a Markdown file.")
         return self._open(self._here / os.path.expanduser(file))
 
-    def for_topic(self, topic: str, default: Path, *, afresh: bool) -> Store:
-        """Its running discussion, or else its latest finished one, or else a free file. `afresh` takes only that."""
+    def for_topic(self, topic: str, default: Path, fits: Callable[[Snapshot], bool]) -> Store:
+        """Of the topic's files that fit, the last that is still being argued, or else the last. Or a free file."""
         make_folder(default.parent)
-        finished = None
-        for path in _paths_for_topic(default, topic):
-            d = self._held_by(path)
+        fitting, argued = [], []
+        for free in _paths_for_topic(default, topic):
+            d = self._held_by(free)
             if d is None or not d.topic or d.is_unstarted:
-                path = finished or path
                 break
-            if rules.same_topic(d, topic) and not afresh:
-                if not is_finished(d):
-                    break
-                finished = path
+            if fits(d):
+                fitting.append(free)
+                if is_running(d) and not d.settings.asked:
+                    argued.append(free)
+        path = (argued or fitting or [free])[-1]
         if path != default and default.parent.name != PRIVATE_FOLDER:
             self._notice(f"{default} holds another discussion, so this uses {path}.")
         return self._open(path)

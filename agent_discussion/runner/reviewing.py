@@ -29,7 +29,7 @@ def open_file(asked: Asked, place: files.Place) -> Store:
     if last and not (asked.options.follows and last.path == asked.followed_file):
         return place.named(last.path.relative_to(asked.here) if last.path.is_relative_to(asked.here) else last.path)
     default = files.folder_for_new(asked.here, out_of_sight=True) / "review.md"
-    return place.for_topic(ReviewedBranch(project_root(asked.here)).name or "pass", default, afresh=True)
+    return place.for_topic(ReviewedBranch(project_root(asked.here)).name or "pass", default, lambda _: False)
 
 
 def last_pass(asked: Asked, notice: Notice = lambda _: None) -> Record | None:

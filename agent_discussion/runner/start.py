@@ -19,6 +19,7 @@ from ..format.settings import Settings
 from ..options import Options
 from ..project import piped
 from ..project.access import Access, Recorded
+from ..project.document import is_of_another_file
 from ..project.gate import Gate
 from ..project.masks import Masks
 from ..project.subject import checked_topic, own_background, work_digest
@@ -65,6 +66,13 @@ class Asked:
         pipes = {name: piped.read(name, Masks.of(cwd)) for name in self.options.context if piped.is_piped(name)}
         return replace(self, topic=checked_topic(topic, cwd), options=self.options.replaced(piped=pipes))
 
+    def fits(self, d: Snapshot) -> bool:
+        """Whether `d` is on this topic and this document, as far as either is given."""
+        document, cwd = self.options.document, self.options.project_folder
+        if document and is_of_another_file(d, document, cwd):
+            return False
+        return not self.topic or rules.same_topic(d, self.topic)
+
     @property
     def here(self) -> Path:
         """The folder that relative paths start from, spelled as briefly as the user would."""
@@ -104,7 +112,7 @@ def open_file(asked: Asked, notice: Notice) -> Store:
 
         return reviewing.open_file(asked, place)
     if asked.topic:
-        return place.for_topic(asked.topic, _default_file(asked), afresh=asked.options.afresh)
+        return place.for_topic(asked.topic, _default_file(asked), lambda d: asked.fits(d) and not asked.options.afresh)
     joins = bool(asked.seats or asked.open_agent or asked.options.document)
     return place.meant(files.is_running, kinds=(asked.kind,), default=_default_file(asked), joins=joins)
 
@@ -131,11 +139,15 @@ def resolve(asked: Asked, d: Snapshot, earlier: Snapshot | None = None) -> Resol
 def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
     """The store is another than `store` if that holds a finished discussion which does not answer this."""
     d = store.read()
+    if asked.topic and asked.file is None and not (d.is_unstarted or asked.fits(d)):
+        other = open_file(asked, notice)  # another command has taken the file since it was chosen
+        if other.path != store.path:
+            return prepare(asked, other, notice)
     if asked.options.review and not (d.is_unstarted or d.settings.review):
         raise InputError(f"{store.name} holds a discussion that is no review. Name another --file, or none.")
     if asked.options.question and not (d.is_unstarted or d.settings.asked or asked.file is None):
         raise InputError(f"{store.name} holds a discussion, and no question. Name another --file, or none.")
-    _check_file(asked, store)
+    _check_file(asked, store, d)
     if asked.options.review or d.settings.review:
         from . import reviewing
 
@@ -211,8 +223,7 @@ def _is_private(gate: Gate, document: str) -> bool:
     return not path.is_relative_to(gate.top) or gate.ignores(path) or gate.hides(path)
 
 
-def _check_file(asked: Asked, store: Store) -> None:
-    d = store.read()
+def _check_file(asked: Asked, store: Store, d: Snapshot) -> None:
     if d.is_unstarted and (d.kind == asked.kind or not d.topic):
         return
     if asked.kind == "discussion":
@@ -221,6 +232,8 @@ def _check_file(asked: Asked, store: Store) -> None:
         raise InputError(f"{store.name} is a discussion, not a roundtable. Name another --file.")
     elif asked.topic and not rules.same_topic(d, asked.topic):
         raise InputError(f"{store.name} is about {d.topic!r}. Leave out the motion to resume it, or name a new --file.")
+    if d.document and not asked.fits(d):
+        raise InputError(f"{store.name} is about {d.document.source.path}. Leave out --document, or name a new --file.")
     if asked.options.afresh and (asked.file is not None or not asked.topic):
         raise InputError(f"--afresh starts anew, and {store.name} has begun. Give a topic, and a new --file or none.")
 
