@@ -60,12 +60,13 @@ def test_review_dismiss_fix_and_review_again(project, shell):
     assert status["participants"] == ["bo", "bo-2"] and git(project, "status", "--short") == "M a.py"
 
 
-@pytest.mark.parametrize("command", ["status", "export --format comment"])
+@pytest.mark.parametrize("command", ["status", "export --format comment", "watch"])
 def test_a_pass_is_not_shown_for_code_that_was_edited_since(project, shell, command):
     put(project, {"a.py": "a\nsound\n"})
     assert reviewed().passed
     put(project, {"a.py": "a\nunseen\n"})
-    assert "PASS" not in (shown := shell(*command.split())) and "no longer the one that was reviewed" in shown
+    shown = shell(*command.split(), code=1 if command == "watch" else 0)
+    assert "PASS" not in shown and "no longer the one that was reviewed" in shown
     assert "PASS" in shell(*command.split(), "--file", ".discussions/review.md")
     put(project, {"a.py": "a\nsound\n"})
     assert "PASS" in shell(*command.split())
@@ -190,6 +191,73 @@ def test_on_a_trunk_only_follows_links_the_passes(project):
     assert headings(linked) == ["1. Fixed: One"] and reviewed(follows=first.file).file == linked.file
     put(project, {"a.py": "MUST Two\n"})
     assert headings(reviewed()) == ["1. Must: Two"]
+
+
+def test_one_follows_leads_to_the_last_of_any_number_of_passes(project):
+    git(project, "switch", "main")
+    put(project, {"a.py": "MUST One\n"})
+    first = reviewed().file
+    for files in ({"c.py": "c\n"}, {"b.py": "MUST Two\n"}, {"a.py": "mended\n"}):
+        commit(put(project, files))
+        last = reviewed(follows=first)
+    assert (last.number, headings(last)) == (4, ["2. Must: Two", "1. Fixed: One"])
+
+
+def test_the_printed_command_reviews_from_the_same_commit_after_further_commits(project, shell):
+    first = shell("review", "HEAD~1", "--agent", PROGRAM_SEAT, code=1)
+    for files in ({"c.py": "MUST Unseen\n"}, {"d.py": "d\n"}):
+        commit(put(project, files))
+    second = shell(*shlex.split(re.search(r"agent-discussion (review (?!--dismiss).*)", first)[1]), code=1)
+    assert "1. Must: Charged twice" in second and "3. Must: Unseen" in second
+
+
+def test_a_push_to_the_branchs_own_copy_is_no_merge(project):
+    git(project, "remote", "add", "origin", ".")
+    git(project, "update-ref", "refs/remotes/origin/work", "main")
+    reviewed("origin/work")
+    git(project, "update-ref", "refs/remotes/origin/work", "work")
+    commit(put(project, {"c.py": "c\n"}))
+    assert reviewed("origin/work").number == 2
+
+
+def test_a_pass_that_was_cut_short_does_not_resume_on_another_branchs_code(project):
+    def fail(request):
+        if request.round:
+            raise SeatError("Out of credit.")
+
+    reviewed()
+    commit(put(project, {"c.py": "c\n"}))
+    with pytest.raises(SeatError):
+        reviewed(by=Reviewers(fail))
+    git(project, "switch", "--create", "other", "main")
+    put(project, {"d.py": "d\n"})
+    with pytest.raises(InputError, match="a review of the branch work"):
+        reviewed(file=".discussions/review-work.md")
+
+
+def test_after_a_switch_every_command_means_the_branchs_own_review(project, shell):
+    reviewed()
+    git(project, "switch", "--create", "other", "main")
+    commit(put(project, {"c.py": "c\n"}))
+    others = reviewed().file
+    git(project, "switch", "work")
+    assert "Charged twice" in shell("export", "--format", "comment")
+    assert "agent-discussion review" in shell("note", "Mind the retries.")
+    assert reviewed().number == 2 and "Mind the retries." not in others.read_text()
+
+
+def test_what_an_uncommitted_merge_brings_from_the_trunk_is_not_reviewed(project):
+    git(project, "switch", "main")
+    commit(put(project, {"theirs.py": "MUST Another's\n"}))
+    git(project, "switch", "work")
+    git(project, "merge", "--no-commit", "main")
+    assert headings(reviewed()) == ["1. Must: Charged twice", "2. Should: A vague name"]
+
+
+def test_a_dismissal_takes_no_other_word_for_a_change(project, shell):
+    reviewed()
+    assert "repeat the flag: --dismiss 2" in shell("review", "--dismiss", "1", "2", code=2)
+    assert "PASS" in shell("review", "HEAD", "--dismiss", "1")
 
 
 def test_a_named_base_is_kept_for_the_next_pass(project):

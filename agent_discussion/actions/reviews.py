@@ -60,10 +60,12 @@ def dismiss_findings(asked: Asked, numbers: Sequence[int]) -> tuple[Store, Snaps
     """The last pass as it then stands, which says so if the change is no longer the one that was reviewed."""
     if asked.options.afresh or asked.options.follows:
         raise InputError("--dismiss starts no pass, so it takes no --afresh or --follows. To name a pass, use --file.")
+    if (asked.options.diff or "").isdecimal():
+        raise InputError(f"To close finding {asked.options.diff} too, repeat the flag: --dismiss {asked.options.diff}")
     with start.open_file(asked, lambda _: None) as store:
         if not store.read().settings.review:
             raise InputError(
                 "No review is on record here, so there is nothing to dismiss. Name its --file, or run one."
             )
         store.append(lambda d: review_rules.dismiss(d, numbers))
-        return store, meanwhile.note_changes(asked.options, store)
+        return store, meanwhile.note_changes(Options(cwd=asked.options.cwd), store)

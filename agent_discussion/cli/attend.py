@@ -16,7 +16,7 @@ from ..errors import BudgetSpent, DiscussionError, InputError, SeatError, Storag
 from ..format.model import Discussion
 from ..project import piped
 from ..project.masks import Masks
-from ..runner import advice, files, host, start
+from ..runner import advice, files, host, meanwhile, start
 from ..runner.choosing import Person
 from ..runner.live_file import cancel_at
 from ..runner.run import Begin, Run, begin, watch
@@ -78,6 +78,8 @@ class Attendance:
                 code, fault = error.exit_code if isinstance(error, DiscussionError) else code, str(error)
                 raise
             else:
+                if watched and self._asked.file is None:
+                    d = meanwhile.as_if_noted(store.read(), self._asked.options, store)
                 code = 0 if result.succeeded(d) else OVER
                 view.conclude(d)
             finally:
@@ -184,9 +186,9 @@ class Attendance:
         return advice.ways_after_the_end(self._view.store, *again, document=self._asked.options.document)
 
     def _words_of_the_next_pass(self) -> list[str]:
-        options = self._asked.options.replaced(
-            **self._for_resuming(), follows=None, diff=self._asked.options.diff or None
-        )
+        typed = self._asked.options
+        ref = (advice.base_commit(self._view.store.read()) or typed.diff) if typed.diff else None
+        options = typed.replaced(**self._for_resuming(), follows=None, diff=ref)
         return ["review", *advice.repeated("--agent", self._agents), *options.as_flags()]
 
     def _masked(self, text: str) -> str:

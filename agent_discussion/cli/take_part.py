@@ -17,7 +17,7 @@ from ..format import names
 from ..format.model import MAX_MESSAGE_BYTES, Message
 from ..format.words import count_words
 from ..project.decoding import read_text
-from ..runner.advice import command, repeated, way_to_reopen, ways_after_a_review, ways_to_apply
+from ..runner.advice import base_commit, command, repeated, way_to_reopen, ways_after_a_review, ways_to_apply
 from ..storage import Store, TimedOut
 from ..storage.waits import Deadline
 from ..views.plain import write
@@ -145,18 +145,14 @@ def _report_the_end(store: Store, d: Snapshot, agent: str) -> None:
     write(f"{result.brief(d)}\n\nThe record is {store.name}.")
     brought = repeated("--with", (_agent_flag(d, name) for name in BackgroundSeats(store, agent).statuses(d)))
     if d.settings.review:
-        write("\n".join(ways_after_a_review(store, ["join", "--agent", agent, *brought, *_review_flag(d)])))
+        again = ["join", "--agent", agent, *brought, "--review", *filter(None, [base_commit(d)])]
+        write("\n".join(ways_after_a_review(store, again)))
         return
     for way in ways_to_apply(store):
         write(way)
     following = ["join", "--agent", agent, *brought, "--topic", "THE QUESTION", "--follows", store.name]
     write(f"If the user has a further question: {shell.join(['agent-discussion', *following, *store.arguments[2:]])}")
     write(way_to_reopen(store))
-
-
-def _review_flag(d: Snapshot) -> list[str]:
-    """With the base, if that is only a commit: by the next pass, the fix may have been committed."""
-    return ["--review", d.settings.diff] if d.settings.diff and d.settings.diff_ref == d.settings.diff else ["--review"]
 
 
 def _agent_flag(d: Snapshot, name: str) -> str:

@@ -31,6 +31,8 @@ class Branches:
 
     current: str | None
     """The short name of the branch that is checked out."""
+    own: tuple[str, ...]
+    """That branch and its copies on remotes, which follow it as the user commits and pushes."""
     on_trunk: bool
     trunks: tuple[str, ...]
     upstreams: dict[str, str]
@@ -46,6 +48,7 @@ class Branches:
         current = git_text(top, "symbolic-ref", "--quiet", "HEAD").removeprefix(_HERE) or None
         return cls(
             current=current,
+            own=tuple(ref for ref, name in names.items() if name == current),
             on_trunk=current in _TRUNKS | trunk_names,
             trunks=tuple(ref for ref, name in names.items() if name in trunk_names),
             upstreams={ref: upstream for ref, _, upstream in rows if upstream in names},
@@ -109,7 +112,7 @@ def _named_base(top: Path, ref: str, branches: Branches, head: str | None) -> Ba
         raise InputError(f"--diff {ref}: this branch has no commit yet. Give --diff alone.")
     full_name = git_text(top, "rev-parse", "--quiet", "--verify", "--symbolic-full-name", "--end-of-options", ref)
     candidates = {ref: named}
-    is_lasting_name = full_name.startswith("refs/") and full_name != f"{_HERE}{branches.current}" and "@{" not in ref
+    is_lasting_name = full_name.startswith("refs/") and full_name not in branches.own and "@{" not in ref
     if upstream := branches.upstreams.get(full_name):
         candidates[upstream] = upstream
     commit, name = _nearest(top, candidates)
@@ -120,15 +123,17 @@ def _named_base(top: Path, ref: str, branches: Branches, head: str | None) -> Ba
 def _nearest(top: Path, candidates: dict[str, str]) -> tuple[str, str]:
     """The merge base with the fewest commits after it, and the short name of the first candidate that gives it."""
     names: dict[str, str] = {}
+    # The work tree already holds whatever a merge that is not yet committed brings in.
+    heads = ["HEAD", *filter(None, [_commit_of(top, "MERGE_HEAD")])]
     for name, revision in candidates.items():
-        if commit := git_text(top, "merge-base", revision, "HEAD"):
+        if commit := git_text(top, "merge-base", revision, *heads):
             names.setdefault(commit, _short(name))
     if not names:
         fix = f"{_FETCH_HISTORY}." if _is_shallow(top) else "Name the commit that this work began from: --diff REF."
         raise InputError(f"--diff: {_short(next(iter(candidates)))} and this branch have no commit in common. {fix}")
     if len(names) == 1:
         return names.popitem()
-    nearest = min(names, key=lambda commit: int(git_text(top, "rev-list", "--count", f"{commit}..HEAD", "--")))
+    nearest = min(names, key=lambda commit: int(git_text(top, "rev-list", "--count", *heads, f"^{commit}", "--")))
     return nearest, names[nearest]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from .. import shell
 from ..format import names
-from ..format.model import EXTERNAL
+from ..format.model import EXTERNAL, Discussion
 from ..format.names import NEXT
 from ..storage import Store
 from .files import PRIVATE_FOLDER
@@ -68,6 +68,11 @@ def ways_to_apply(store: Store, document: str | None = None) -> list[str]:
     number = rounds[0] if len(rounds) == 1 else "N"
     taking = command(store, *(applying if d.document else ["export"]), "--round", number)
     return [f"To take the text of Round {' or '.join(rounds)}, as the user's own choice: {taking}"] if rounds else []
+
+
+def base_commit(d: Discussion) -> str | None:
+    """For the next pass, if the base has no lasting name. `HEAD~1` would move on as the fix is committed."""
+    return d.settings.diff if d.settings.diff_ref == d.settings.diff else None
 
 
 def ways_after_a_review(store: Store, again: list[str]) -> list[str]:

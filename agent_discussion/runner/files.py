@@ -137,7 +137,7 @@ class Place:
             discussion_in(default)
         except (InputError, OSError):
             return []
-        return list(_records(paths))
+        return _other_branches_last(list(_records(paths)), self._here)
 
     @cached_property
     def _on_remote(self) -> dict[str, Snapshot]:
@@ -236,6 +236,20 @@ def _records(paths: list[Path]) -> Iterator[Record]:
             continue
         if d:
             yield Record(path, d)
+
+
+def _other_branches_last(records: list[Record], here: Path) -> list[Record]:
+    """So that every command means the same pass as `review` does."""
+    branches = {path: d.settings.branch for path, d in records if d.settings.review}
+    if len(set(branches.values())) < 2:
+        return records
+    from ..passes.branches import ReviewedBranch
+
+    try:
+        ours = ReviewedBranch(here).names
+    except InputError:  # the records have been copied out of their repository
+        return records
+    return sorted(records, key=lambda each: each.path in branches and branches[each.path] not in ours)
 
 
 def markdown_files(folders: Iterable[Path]) -> list[Path]:

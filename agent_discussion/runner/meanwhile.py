@@ -1,6 +1,6 @@
 """A finished discussion whose subject has changed since the seats began. A Note says so, and so every view does."""
 
-from ..discussion import steering
+from ..discussion import result, steering
 from ..discussion.review_rules import SUBJECT_CHANGED
 from ..discussion.snapshot import Snapshot
 from ..format.model import Discussion, Message
@@ -20,8 +20,8 @@ def note_changes(options: Options, store: Store) -> Snapshot:
 
 
 def as_if_noted(d: Snapshot, options: Options, store: Store) -> Discussion:
-    """For a reader. The Note is not written, since an edit can be undone."""
-    text = _note_of_changes(d, options, store)
+    """For a reader, who takes a PASS to be for the present code. No Note is written, since an edit can be undone."""
+    text = _note_of_changes(d, options, store) if d.settings.review and result.succeeded(d) else None
     if text is None or d.messages[-1].text == text:
         return d.plain
     note = Message(speaker=USER, kind="note", round=None, label="Note", text=text)

@@ -39,21 +39,24 @@ def last_pass(asked: Asked, notice: Notice = lambda _: None) -> Record | None:
     followed = {d.settings.follows for path, d in reviews if d.settings.follows != path.name}
     reviews.sort(key=lambda record: record.path.name in followed)
     if asked.options.follows:
-        named = _named_pass(asked.followed_file)
-        later = (
-            record for record in reviews if _follows(record.discussion, named) and not files.is_tracked(record.path)
-        )
-        return next(later, named)
+        last = _named_pass(asked.followed_file)
+        while later := next((record for record in reviews if _follows(record, last)), None):
+            last = later
+        return last
     branch = ReviewedBranch(project_root(asked.here))
     for path, d in reviews:
         if d.settings.branch not in branch.names:
             continue
+        way_on = f"To carry on from it, give --follows {path}"
         if files.is_tracked(path):
-            notice(f"Git tracks {path}, so it may be someone else's. To carry on from it, give --follows {path}")
-        elif not (ending := branch.ended_after(d.settings)):
+            notice(f"Git tracks {path}, so it may be someone else's. {way_on}")
+            continue
+        ending = branch.ended_after(d.settings)
+        if not ending:
             return Record(path, d)
-        elif ending == "merged":
-            notice(f"The passes up to {path} have ended, because their branch was merged.")
+        if path.name not in followed:
+            notice(f"The passes up to {path} have ended, because their branch was {ending}. {way_on}")
+        if ending == "merged":
             return None
     return None
 
@@ -70,9 +73,10 @@ def _named_pass(path: Path) -> Record:
     return Record(path, d)
 
 
-def _follows(d: Snapshot, earlier: Record) -> bool:
-    is_named = d.settings.follows == earlier.path.name
-    return is_named and d.settings.carried == review_rules.handed_on(earlier.discussion)
+def _follows(later: Record, earlier: Record) -> bool:
+    settings, d = later.discussion.settings, earlier.discussion
+    is_next = settings.follows == earlier.path.name and settings.review > d.settings.review
+    return is_next and settings.carried == review_rules.handed_on(d) and not files.is_tracked(later.path)
 
 
 def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
@@ -83,6 +87,10 @@ def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
         return _prepare_new(asked, store, Record(store.path, d), notice)
     resolved = _resolve(asked, d, None)
     access = Access(resolved.options, store.path, Recorded(d.settings, store.path), notice)
+    branch = d.settings.branch
+    if branch and access.subject.changed_inputs(d.settings) and branch not in ReviewedBranch(access.gate.top).names:
+        # Seats would find the branch's faults gone, and call them fixed.
+        raise InputError(f"{store.name} is a review of the branch {branch}, and other code is here. Switch back to it.")
     notice(f"Pass {d.settings.review} of the review goes on.")
     own = _own_exclusions(resolved.options, access, store.path, d.settings)
     return _ready(store, resolved, access, carrying.resumed(d, _diff(access)).merged(own))
@@ -141,7 +149,9 @@ def _inherited_inputs(last: Record, is_linked: bool) -> Recorded:
     recorded = follow_up.inherited_inputs(last.discussion, last.path)
     before = recorded.settings
     kept = tuple(pattern for pattern in before.exclude if pattern not in before.added_exclude)
-    ref = before.diff_ref if is_linked and before.diff_ref != before.diff else ""
+    # A branch's own base takes in all its work. On a trunk the base moves on with the fix, so there a commit is kept.
+    keeps_ref = is_linked and (before.diff_ref != before.diff or not before.branch)
+    ref = before.diff_ref if keeps_ref else ""
     return recorded._replace(settings=before.merged(Settings(exclude=kept, diff_ref=ref or "")))
 
 

@@ -21,13 +21,13 @@ _LIKE_GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
 def render(d: Discussion) -> str:
-    verdict = review_rules.verdict(d)
+    verdict, reviewers = review_rules.verdict(d), ", ".join(d.participants)
     head = [MARK, f"## Review, pass {d.settings.review}: {verdict.word}", _words(verdict.reason)]
     rest = [
         _quotation(review_rules.preface(d)),
         *(_finding(finding, review_rules.remark(finding, d)) for finding in d.findings),
         _left_out(d.settings.left_out),
-        _words(f"Reviewed by {', '.join(d.participants)}, at commit {d.settings.commit or 'none'}."),
+        _words(f"Reviewed by {reviewers}, at commit {d.settings.commit or 'none'} with any uncommitted changes."),
     ]
     parts, room = head, _MOST_BYTES
     for part in filter(None, rest):
