@@ -1,13 +1,17 @@
 """`ask`: one answer from each seat."""
 
 import asyncio
+import json
 import re
 import shlex
 import shutil
 
 import pytest
 
-from agent_discussion import SeatError, ask, read
+from agent_discussion import InputError, SeatError, ask, read
+from agent_discussion.options import Options
+from agent_discussion.runner import start
+from agent_discussion.runner.start import Asked
 
 from .conftest import speaker
 from .projects import commit, git, put
@@ -63,6 +67,57 @@ def test_old_answers_serve_only_the_same_seats_and_the_same_code(file, change):
     assert bool(asked) == (change != "nothing")
 
 
+@pytest.mark.parametrize("change", ["an edit", "other context", "fewer seats", "more words"])
+def test_a_question_that_was_cut_short_keeps_no_answer_that_was_given_to_something_else(file, change):
+    folder, asked = put(file.parent, {"a.py": "one\n", "b.py": "b\n"}), []
+    commit(folder)
+
+    def failing(_):
+        raise SeatError("Out of credit.")
+
+    def answer(request):
+        asked.append(request.name)
+        return "Yes."
+
+    with pytest.raises(SeatError):
+        ask("Is it safe?", {"a": lambda _: "No.", "b": failing}, context="a.py")
+    put(folder, {"b.py": "changed\n"} if change == "an edit" else {})
+    seats = dict.fromkeys("a" if change == "fewer seats" else "ab", answer)
+    options = {"other context": {"context": "b.py"}, "more words": {"words": 600}}.get(change, {})
+    for _ in range(2):
+        d = ask("Is it safe?", seats, **options)
+    assert (d.answered, sorted(asked), bool(d.settings.context)) == (True, list(seats), True)
+
+
+def test_a_seat_that_is_named_without_its_driver_resumes_the_question_that_it_failed_to_answer(file):
+    def failing(_):
+        raise SeatError("Out of credit.")
+
+    with pytest.raises(SeatError):
+        ask("Is it safe?", {"a": lambda _: "No.", "b": failing})
+    asked = Asked.of(Options(question=True), ["a", "b"], "Is it safe?", None, None)
+    with start.open_file(asked, print) as store:
+        assert start.prepare(asked, store, print).store is store
+
+
+def test_an_option_that_no_seat_would_see_is_refused(file):
+    with pytest.raises(InputError, match="Put that in the question"):
+        ask("Which?", {"a": lambda _: "Yes."}, options=["one", "two"])
+
+
+def test_answers_that_are_collected_after_an_edit_say_so_and_every_end_has_its_outcome(shell):
+    commit(put(shell.folder, {".gitignore": "*.log\nopen\nat-gate\n"}))
+    command = ("ask", "Is it safe?", "--agent", speaker("a", "gate:0"), "--json", "--timeout")
+
+    def outcome(seconds, code):
+        return json.loads(re.search(r"^{.*", shell(*command, seconds, code=code), re.MULTILINE)[0])
+
+    assert outcome("0", 4)["exit_code"] == 4
+    put(shell.folder, {"a.py": "new\n", "open": ""})
+    assert "the project has changed" in outcome("60", 0)["brief"]
+    assert "the project has changed" not in outcome("60", 0)["brief"]
+
+
 def test_the_printed_command_carries_one_seats_answer_on_to_an_agreement(shell):
     commit(put(shell.folder, {".gitignore": "*.log\n"}))
     output = shell("ask", "Is it safe?", "--agent", speaker("a", "agree:3"))
@@ -96,3 +151,11 @@ def test_the_agent_that_asked_can_join_the_question_to_argue_it_out(shell):
         assert "Message 0 from a." in shell("say", "--agent", "me", "My facts.", "--wait", *record)
     finally:
         shell("stop", *record)
+
+
+def test_in_a_notebook_the_error_names_the_function_to_await(file):
+    async def cell():
+        ask("Is it safe?", {"a": lambda _: "Yes."})
+
+    with pytest.raises(InputError, match="await aask"):
+        asyncio.run(cell())

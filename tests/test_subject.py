@@ -143,13 +143,15 @@ def test_a_finished_discussion_that_cannot_speak_for_this_run_is_not_reused(bran
     assert seats.requests
 
 
-def test_the_result_says_that_the_subject_changed_while_the_seats_worked(branch):
+def test_the_result_says_that_the_subject_changed_while_the_seats_worked(branch, shell):
     def editing(request):
         put(branch, {"app.py": "workers = 3\n"})
         return merging(request)
 
     d = Seats(editing).run(**VOTE)
     assert "The result does not speak for that" in d.messages[d.ended_after].text
+    assert "The subject has changed" in shell("status")
+    assert "merge" not in shell("export", "--format", "text", code=1)
 
 
 def test_an_open_agent_is_told_that_the_subject_changed_meanwhile(branch):
@@ -380,3 +382,13 @@ def test_one_topic_for_two_plans_gives_each_its_own_discussion_and_its_own_chang
     assert "Reopened" in shell("reopen")
     shell("apply", "--document", "b.md")
     assert [(folder / name).read_text() for name in ("a.md", "b.md")] == ["One.\nA.\n", "One, with care.\n\nB.\n"]
+
+
+def test_a_follow_up_that_is_given_again_is_paid_for_only_if_the_result_before_it_has_changed(shell, file):
+    agents = ("--agent", speaker("a", "agree:3"), "--agent", speaker("b", "agree:3"))
+    shell("--topic", "Which?", *agents)
+    shell("follow-up", "How?", *agents)
+    assert "no model was asked" in shell("follow-up", "How?", *agents)
+    DiscussionFile(file).reopen("Ten times the traffic.")
+    shell(*agents)
+    assert "the result that it follows has changed" in shell("follow-up", "How?", *agents)

@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..discussion.snapshot import Snapshot
 from ..errors import InputError, SeatError
 from ..format.model import Discussion
 from ..options import Options
 from ..project.briefing import digest
-from ..runner import files, host, start
+from ..runner import files, host, meanwhile, start
 from ..runner.live_file import blocking
 from ..runner.run import to_the_end
 from ..runner.seats import Agents
@@ -81,11 +82,18 @@ def collect(asked: Asked, store: Store, timeout: float) -> Discussion:
                 store.sidecar.discard(_UNCOLLECTED)
                 if not files.is_finished(d):
                     raise SeatError("\n".join(dict.fromkeys(reasons.values())))
-                return d.plain
+                return _with_a_note_of_changes(asked, store).plain
             if deadline.left <= 0:
                 raise StillWaiting("The answers are not in yet. To go on waiting, run the same command again.")
             stirred.wait(_LOOK_EVERY)
             stirred.clear()
+
+
+def _with_a_note_of_changes(asked: Asked, store: Store) -> Snapshot:
+    """The answers may have lain uncollected for any time."""
+    if not start.project_has_changed(asked.options, store):
+        return meanwhile.note_changes(asked.options, store)
+    return meanwhile.note(store, ["the project has changed"])
 
 
 def _identity(asked: Asked) -> bytes:

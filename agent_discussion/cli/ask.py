@@ -11,7 +11,7 @@ from ..events import Event
 from ..options import Options
 from ..views.plain import write
 from .common import Agents, File, Json, Remote
-from .flags import takes_options
+from .flags import notice_unread_input, takes_options
 from .streams import tell
 
 
@@ -33,11 +33,12 @@ def ask(
     Example: agent-discussion ask "Is this lock order safe?" --agent codex
     """
     from ..actions import asking
+    from ..actions.discussion_file import StillWaiting
     from ..discussion import result
     from ..project.masks import Masks
     from ..runner import advice
     from ..runner.start import Asked
-    from ..views import summary
+    from ..views.json_lines import print_outcome
     from .attend import Attendance
 
     asked = Asked.of(options.replaced(question=True), agent, question, file, remote)
@@ -49,13 +50,17 @@ def ask(
 
     asked = replace(asked, options=asked.options.replaced(on_event=hear))
     store = asking.in_the_background(asked)
+    notice_unread_input(asked.options)
     try:
         d = asking.collect(asked, store, timeout)
-    except SeatError:
-        write(result.laid_out("Not everyone answered.", result.answers(store.read())))
+    except (SeatError, StillWaiting) as error:
+        if as_json:
+            print_outcome(store, store.read(), error.exit_code, str(error))
+        elif isinstance(error, SeatError):
+            write(result.laid_out("Not everyone answered.", result.answers(store.read())))
         raise
     if as_json:
-        write(summary.as_json({"event": "outcome", "exit_code": 0, "status": summary.status_as_data(d)}))
+        print_outcome(store, d, 0)
     else:
         write(f"{result.brief(d)}\n\nThe record is {store.name}.")
         write(Masks.of(Path.cwd()).apply(advice.way_to_argue(store, [seat.as_flag for seat in asked.seats])))

@@ -1,6 +1,5 @@
 """`review`: a run whose result is a list of findings, and whose exit code is the verdict."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -39,7 +38,7 @@ def review(
     """
     from ..actions.reviews import dismiss_findings
     from ..runner.start import Asked
-    from ..views.json_lines import JsonLines
+    from ..views.json_lines import print_outcome
     from .attend import Attendance
 
     asked = Asked.of(for_review(options, ref), agent, None, file, remote)
@@ -48,9 +47,7 @@ def review(
     store, d = dismiss_findings(asked, dismiss)
     code = 0 if result.succeeded(d) else OVER
     if as_json:
-        view = JsonLines(store, sys.stdout)
-        view.conclude(d)
-        view.close(code, None, None)
+        print_outcome(store, d, code)
     else:
         explain(result.outcome(d))
     raise typer.Exit(code)

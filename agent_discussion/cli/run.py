@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from ..discussion import rules
+from ..discussion.snapshot import Snapshot
 from ..errors import InputError
 from ..options import Options
 from ..runner.files import is_finished
@@ -66,7 +68,12 @@ def follow_up(
 
     if file and options.follows:
         raise InputError("--file and --follows both name the discussion to follow. Give one.")
-    with store_for(file or options.follows, remote, is_finished, writes=False) as earlier:
+
+    def can_be_followed(d: Snapshot) -> bool:
+        """Given again, the command follows what it followed before, and not its own result."""
+        return is_finished(d) and not (d.settings.follows and rules.same_topic(d, question))
+
+    with store_for(file or options.follows, remote, can_be_followed, writes=False) as earlier:
         earlier.read()  # which fetches it, if it is on a remote
     following = options.replaced(follows=earlier.name)
     raise typer.Exit(Attendance(Asked.of(following, agent, question, None, remote), as_json).attend())

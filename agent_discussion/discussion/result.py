@@ -252,7 +252,14 @@ def _labelled(people: dict[str, Sequence[str]]) -> list[str]:
 def caveats(d: Discussion) -> list[str]:
     """Sentences that must stand beside the outcome, in every view of it."""
     marked = unusual_status(d) and f"The file is marked: {unusual_status(d)}"
-    return list(filter(None, [overlong(d), not_shown(d), marked]))
+    return list(filter(None, [outdated(d), overlong(d), not_shown(d), marked]))
+
+
+def outdated(d: Discussion) -> str | None:
+    """A review says so in its verdict."""
+    if d.settings.review or review_rules.outdated(d) != review_rules.NOT_AS_REVIEWED:
+        return None
+    return "The subject has changed since the seats began, and this does not speak for it as it is now."
 
 
 def overlong(d: Discussion) -> str | None:

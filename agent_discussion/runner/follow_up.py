@@ -50,6 +50,11 @@ def result_as_background(earlier: Snapshot) -> str:
     return quoting.joined(f"{EARLIER}, on: {earlier.topic}", result.brief(earlier))
 
 
+def was_given_result(d: Snapshot, earlier: Snapshot) -> bool:
+    """Whether `earlier` still ends as it did when `d` began. It may have been reopened."""
+    return result.standing(earlier)[0] in d.background
+
+
 def history_as_background(document: Document, cwd: Path) -> str:
     """The Notes and the why of the last discussion of this document, so that the user need not say them again."""
     for path, earlier in files.on_disk(cwd):

@@ -7,6 +7,7 @@ import signal
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any, ParamSpec, TypeVar
 
+from ..errors import InputError
 from ..events import Event, Listener
 from ..format.model import Question
 from ..storage import Store
@@ -96,10 +97,20 @@ def blocking(start: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
     """The same function, for a program that has no event loop."""
 
     def run(*arguments: P.args, **options: P.kwargs) -> T:
+        if _is_in_an_event_loop():
+            raise InputError(f"An event loop is running here, as in a notebook. Use: await {start.__name__}(…)")
         return asyncio.run(start(*arguments, **options))
 
     vars(run)["__signature__"], run.__doc__ = inspect.signature(start), start.__doc__
     return run
+
+
+def _is_in_an_event_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def cancel_at(signals: Iterable[signal.Signals]) -> None:

@@ -13,23 +13,23 @@ from . import files, start
 
 def note_changes(options: Options, store: Store) -> Snapshot:
     d = store.read()
-    text = _note_of_changes(d, options, store)
-    if text is None:
-        return d
+    changes = start.changes_meanwhile(options, store) if files.is_finished(d) and d.messages else []
+    return note(store, changes) if changes else d
+
+
+def note(store: Store, changes: list[str]) -> Snapshot:
+    text = _note_of(changes)
     return store.append(lambda d: steering.note(d, text, now()) if d.messages[-1].text != text else "")
 
 
 def as_if_noted(d: Snapshot, options: Options, store: Store) -> Discussion:
     """For a reader, who takes a PASS to be for the present code. No Note is written, since an edit can be undone."""
-    text = _note_of_changes(d, options, store) if d.settings.review and result.succeeded(d) else None
-    if text is None or d.messages[-1].text == text:
-        return d.plain
-    note = Message(speaker=USER, kind="note", round=None, label="Note", text=text)
-    return d.plain.model_copy(update={"messages": (*d.messages, note)})
-
-
-def _note_of_changes(d: Snapshot, options: Options, store: Store) -> str | None:
-    changes = start.changes_meanwhile(options, store) if files.is_finished(d) and d.messages else []
+    changes = start.changes_meanwhile(options, store) if d.settings.review and result.succeeded(d) else []
     if not changes:
-        return None
+        return d.plain
+    unwritten = Message(speaker=USER, kind="note", round=None, label="Note", text=_note_of(changes))
+    return d.plain.model_copy(update={"messages": (*d.messages, unwritten)})
+
+
+def _note_of(changes: list[str]) -> str:
     return f"{SUBJECT_CHANGED} since the seats began: {'; '.join(changes)}. The result does not speak for that."

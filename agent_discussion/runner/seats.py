@@ -74,7 +74,8 @@ class Seat:
             return self.record in records
         if d.kind == "roundtable":
             return any(record.partition(":")[0] == _driver_named_by(self.name) for record in records)
-        return fold(self.name) in d.last_spoke
+        # One that has failed to answer a question still has its place there.
+        return fold(self.name) in (d.settings.seats if d.settings.asked else d.last_spoke)
 
     def make_driver(self, setup: Setup) -> Driver:
         setup = replace(setup, effort=self.effort or setup.effort)

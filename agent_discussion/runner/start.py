@@ -62,6 +62,10 @@ class Asked:
         """With the topic as it will stand in the file, and with each pipe read, which can be done only once."""
         if self.options.review and self.topic:
             raise InputError("A review takes no --topic. To say what it should look at, use --background.")
+        if self.options.question and (self.options.options or self.options.perspectives):
+            raise InputError(
+                "An answer is free, so `ask` takes no --option or --perspective. Put that in the question."
+            )
         cwd, topic = self.options.project_folder, review_prompts.TOPIC if self.options.review else self.topic
         pipes = {name: piped.read(name, Masks.of(cwd)) for name in self.options.context if piped.is_piped(name)}
         return replace(self, topic=checked_topic(topic, cwd), options=self.options.replaced(piped=pipes))
@@ -137,7 +141,7 @@ def resolve(asked: Asked, d: Snapshot, earlier: Snapshot | None = None) -> Resol
 
 
 def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
-    """The store is another than `store` if that holds a finished discussion which does not answer this."""
+    """The store is another than `store` if that holds a result or answers which do not speak for this."""
     d = store.read()
     if asked.topic and asked.file is None and not (d.is_unstarted or asked.fits(d)):
         other = open_file(asked, notice)  # another command has taken the file since it was chosen
@@ -156,21 +160,22 @@ def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
     recorded = Recorded(d.settings, store.path)
     if resolved.earlier:
         recorded = follow_up.inherited_inputs(resolved.earlier, asked.followed_file)
-    is_carried_on = asked.options.question and not (d.is_unstarted or d.settings.asked)
-    if _is_finished_for(asked, d) or is_carried_on:
+    # No Note takes an answer back. So a question goes on in its file, finished or not, only if nothing has changed.
+    if _is_finished_for(asked, d) or (asked.options.question and not d.is_unstarted):
         obstacle = obstacle_to_reuse(asked, resolved, files.Record(store.path, d))
-        obstacle = obstacle or _obstacle_to_old_answers(asked, resolved.options, store)
         changes = [obstacle] if obstacle else _changes(resolved.options, store, recorded)
-        if not changes:
+        changes = changes or _changes_besides_the_inputs(asked, resolved, store)
+        if changes:
+            finished, store = store, start_anew(asked, store, changes, notice)
+            notice(f"This starts anew, because since {finished.name}: {'; '.join(changes)}.")
+            if obstacle and not resolved.earlier:
+                recorded = Recorded(Settings(), store.path)
+            elif not resolved.earlier:
+                resolved = resolved._replace(options=resolved.options.over(_stored_subject(d, resolved.options)))
+                recorded = recorded._replace(is_binding=False)
+        elif files.is_finished(d):
             notice(f"{store.name} has the result of {d.started or 'an earlier day'}, and no model was asked.")
             return Prepared(store, resolved, None)
-        finished, store = store, start_anew(asked, store, changes, notice)
-        notice(f"This starts anew, because since {finished.name}: {'; '.join(changes)}.")
-        if obstacle and not resolved.earlier:
-            recorded = Recorded(Settings(), store.path)
-        elif not resolved.earlier:
-            resolved = resolved._replace(options=resolved.options.over(_stored_subject(d, resolved.options)))
-            recorded = recorded._replace(is_binding=False)
     return ready(store, resolved, Access(resolved.options, store.path, recorded, notice))
 
 
@@ -193,7 +198,8 @@ def changes_meanwhile(options: Options, store: Store) -> list[str]:
 
 def _starts(asked: Asked, d: Snapshot) -> bool:
     """Whether this may begin a discussion, or be the first to bring seats to one."""
-    return d.is_unstarted or bool(asked.topic and (files.is_finished(d) or not seats.on_record(d)))
+    may_start_anew = files.is_finished(d) or asked.options.question
+    return d.is_unstarted or bool(asked.topic and (may_start_anew or not seats.on_record(d)))
 
 
 def _is_finished_for(asked: Asked, d: Snapshot) -> bool:
@@ -262,19 +268,28 @@ def _has_spoken(name: str, d: Snapshot) -> bool:
     return any(names.same(message.speaker, name) for message in d.messages)
 
 
-def _obstacle_to_old_answers(asked: Asked, options: Options, store: Store) -> str | None:
-    """A question is about the whole project, since its seats go and read it."""
-    d = store.read()
+def _changes_besides_the_inputs(asked: Asked, resolved: Resolved, store: Store) -> list[str]:
+    d, options = store.read(), resolved.options
+    if resolved.earlier and not follow_up.was_given_result(d, resolved.earlier):
+        return ["the result that it follows has changed"]
     if not options.question:
-        return None
-    if not d.answered or (asked.seats and len(asked.seats) != len(d.participants)):
-        return "it is not these seats' answers alone"
+        return []
+    if not d.settings.asked or d.over or (asked.seats and len(asked.seats) != len(d.participants)):
+        return ["it is not these seats' answers alone"]
+    if options.words not in (None, d.settings.words):
+        return ["--words has changed"]
+    cannot_tell = d.answered and d.settings.work is None
+    return ["the project may have changed"] if cannot_tell or project_has_changed(options, store) else []
+
+
+def project_has_changed(options: Options, store: Store) -> bool:
+    """A question is about the whole project, since its seats go and read it."""
+    settings = store.read().settings
     try:
-        access = Access(options, store.path, Recorded(d.settings, store.path))
-    except InputError as error:
-        return str(error).rstrip(".")
-    work = work_digest(access.gate, access.masks)
-    return None if work and work == d.settings.work else "the project may have changed"
+        access = Access(options, store.path, Recorded(settings, store.path))
+    except InputError:
+        return True
+    return work_digest(access.gate, access.masks) != settings.work
 
 
 def _changes(options: Options, store: Store, recorded: Recorded, *, as_far_as_seen: bool = False) -> list[str]:
@@ -290,7 +305,8 @@ def start_anew(asked: Asked, finished: Store, changes: list[str], notice: Notice
     d = finished.read()
     if asked.topic and asked.file is None and asked.options.review == bool(d.settings.review):
         return open_file(replace(asked, options=asked.options.replaced(afresh=True)), notice)
-    refusal = f"{finished.name} is over, and its result does not answer this: {'; '.join(changes)}."
+    state = "is over" if files.is_finished(d) else "has begun"
+    refusal = f"{finished.name} {state}, and does not answer this: {'; '.join(changes)}."
     if d.settings.review:
         raise InputError(f"{refusal}\nFor the next pass, run `agent-discussion review`, with a new --file or none.")
     starting = "roundtable" if d.kind == "roundtable" else "ask" if asked.options.question else "--topic"

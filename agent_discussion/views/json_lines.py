@@ -1,8 +1,10 @@
 """A run as one JSON object a line, for a program."""
 
+import sys
 from typing import Any, TextIO
 
 from ..events import Event
+from ..format.model import Discussion
 from ..storage import Store
 from . import summary
 from .base import View
@@ -57,3 +59,10 @@ class JsonLines(View):
 
     def _print(self, event: str, **fields: object) -> None:
         write(summary.as_json({"event": event, **fields}), self._stream)
+
+
+def print_outcome(store: Store, d: Discussion, exit_code: int, error: str | None = None) -> None:
+    """For a command that has no other event."""
+    view = JsonLines(store, sys.stdout)
+    view.conclude(d)
+    view.close(exit_code, error, None)

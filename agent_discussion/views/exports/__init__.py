@@ -8,6 +8,7 @@ without destroying what is already there.
 from enum import StrEnum
 from pathlib import Path
 
+from ...discussion import result
 from ...discussion.chosen_text import NothingAgreed, chosen_text, require_agreement
 from ...errors import InputError
 from ...format.escape import visible
@@ -73,6 +74,8 @@ def _agreed_words(d: Discussion) -> str:
     if d.kind == "roundtable":
         raise InputError("A roundtable gives advice, and agrees on no text. Use --format brief.")
     require_agreement(d)
+    if d.settings.options and (caveat := result.outdated(d)):  # a script would act on the choice
+        raise NothingAgreed(f"{caveat} Run it again, with a new --file or none.")
     words = d.agreed_text or d.summary
     if words is None:
         raise NothingAgreed("The agreement has no summary, so nothing is exported. To see it, use --format brief.")
