@@ -9,7 +9,7 @@ from agent_discussion.project.gate import Gate
 from agent_discussion.project.tools import Project, Unreadable
 
 from .makers.standin import Call
-from .projects import Run, put
+from .projects import Run, commit, git, put
 from .test_chat import server  # noqa: F401 (a fixture)
 
 RECORD = "# Discussion: Which queue?\n<!-- status:agreed -->\nParticipants: ada, bo\n\n[AGREED: Verdict of old.]\n"
@@ -126,3 +126,16 @@ def test_a_wrong_argument_is_answered_in_plain_words(tmp_path, arguments, answer
 def test_a_line_number_is_taken_however_a_model_sends_it(tmp_path, line):
     project = Project(Gate(put(tmp_path, {"a.py": "one\ntwo\n"})))
     assert project.call("read_file", {"path": "a.py", "line": line}) == "2: two"
+
+
+@pytest.mark.parametrize("old", [".env", "private/pay.txt"])
+@pytest.mark.parametrize("is_staged", [True, False])
+def test_a_file_that_the_change_has_renamed_is_still_kept_back(tmp_path, old, is_staged):
+    commit(put(tmp_path, [old, "private/other.txt"]))
+    (tmp_path / old).rename(tmp_path / "moved.txt")
+    put(tmp_path, ["new.txt"])
+    if is_staged:
+        git(tmp_path, "add", "--all")
+    run = Run(tmp_path, diff="", exclude=["private"], context=["*.txt"])
+    assert f"words of {old}" not in run.prompt + run.call("search_files", text="words")
+    assert (run.listed(), "moved.txt" in run.recorded.left_out) == (["new.txt"], True)

@@ -126,6 +126,12 @@ def test_a_password_of_plain_words_does_not_garble_longer_names(tmp_path):
     )
 
 
+def test_a_password_of_digits_does_not_garble_longer_numbers():
+    masks, numbers = Masks(["12345678"]), "0123456789 123456789 912345678"
+    assert masks.apply(f"{numbers} pin12345678") == f"{numbers} pin[redacted]"
+    assert masks.apply("12345678") == "[redacted]"
+
+
 def test_a_password_that_is_also_the_databases_name_does_not_hide_that_name(tmp_path):
     put(tmp_path, {".env": "POSTGRES_DB=myapp_dev\nPOSTGRES_PASSWORD=myapp_dev\n"})
     assert Masks.of(tmp_path).apply("database: myapp_dev") == "database: myapp_dev"

@@ -49,8 +49,12 @@ class Access:
         self.masks = Masks.of(cwd)
         self.tools = recorded.settings.tools if options.tools is None else options.tools
         self.gate, self._exclusions = self._gate_and_exclusions()
-        self.subject = self._read_subject()
-        self.gate = replace(self.gate, base=self.subject.diff.base.commit if self.subject.diff else None)
+        diff = self._read_diff()
+        if diff:
+            renamed = [self.gate.top / name for name in diff.kept_back]
+            patterns = [Pattern(path, "") for path in renamed if not self.gate.hides_name(path)]
+            self.gate = replace(self.gate, base=diff.base.commit, excluded=(*self.gate.excluded, *patterns))
+        self.subject = self._read_subject(diff)
         self.briefing = Briefing.of(self.subject, self.gate)
         if self.briefing.size > MAX_BYTES:
             raise InputError(f"{TOO_LARGE} They come to {self.briefing.size >> 10:,} KiB. Name fewer files.")
@@ -120,10 +124,10 @@ class Access:
         included = tuple(exclusions.parsed("--include", options.include, cwd))
         return Gate(cwd, excluded, included, may_run=options.run and self.tools), list(dict.fromkeys(spellings))
 
-    def _read_subject(self) -> Subject:
+    def _read_subject(self, diff: Diff | None) -> Subject:
         options, reader = self._options, FileReader(self.gate, self.masks, self._notice)
         document = None if options.document is None else reader.document(options.document)
-        context, diff = self._read_context(reader), self._read_diff()
+        context = self._read_context(reader)
         if diff:  # from the base, so that a change cannot instruct its own reviewers
             instructions = [Part(self.gate.top / name, text) for name, text in diff.instructions.items()]
         else:

@@ -13,6 +13,7 @@ from .gate import Gate
 from .repository import git, git_text, names_in
 
 ABSENT = "000000"
+KEPT_BACK = "secret or excluded"
 _LOCK_FILE_ENDINGS = (".lock", ".lockb", ".lockfile", ".lock.json", ".lock.hcl", "-lock.json", "-lock.yaml")
 _LOCK_FILES = ("npm-shrinkwrap.json", "go.sum", "go.work.sum", "Package.resolved", "pylock.toml")
 _GENERATED = ("linguist-generated", "gitlab-generated")
@@ -80,20 +81,33 @@ def reasons_to_leave_out(changes: list[ChangedFile], gate: Gate, at_base: Commit
     filtered = {name for name in attributes if _has_filter(attributes[name])}
     filtered |= _newly_filtered(gate.top, [change for change in changes if change.name not in filtered])
     ignored = ignored_names(gate, [change.name for change in changes if change.mode == ABSENT])
+    hidden = _hidden(changes, gate)
 
     def reason_for(change: ChangedFile) -> str | None:
-        names = {change.old_name, change.name}
-        if any(gate.hides_name(gate.top / name) for name in names):
-            return "secret or excluded"
+        if change.name in hidden:
+            return KEPT_BACK
         if change.name in ignored:
             return "ignored by git"
         if SUBMODULE in (change.old_mode, change.mode):
             return "a submodule or another repository"
-        if names & filtered:
+        if {change.old_name, change.name} & filtered:
             return "behind a git filter"
         return _reason_nobody_reads(change.name, attributes[change.name])
 
     return {change.name: reason for change in changes if (reason := reason_for(change))}
+
+
+def _hidden(changes: list[ChangedFile], gate: Gate) -> set[str]:
+    """By either of their names. Git sees no rename until it is staged, so an untracked file is told by its contents."""
+    hidden = [each for each in changes if any(gate.hides_name(gate.top / name) for name in {each.old_name, each.name})]
+    names, deleted = {each.name for each in hidden}, {each.old_blob for each in hidden if each.mode == ABSENT}
+    untracked = [each.name for each in changes if deleted and not each.mode and each.name.isprintable()]
+    untracked = [name for name in untracked if name not in names and os.path.isfile(gate.top / name)]
+    if not untracked:
+        return names
+    given = os.fsencode("".join(f"./{name}\n" for name in untracked))
+    blobs = git(gate.top, "hash-object", "--stdin-paths", given=given).decode().split()
+    return names | {name for name, blob in zip(untracked, blobs, strict=True) if blob in deleted}
 
 
 def _reason_nobody_reads(name: str, attributes: Attributes) -> str | None:

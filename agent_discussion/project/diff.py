@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from .briefing import MAX_BYTES
-from .changed_files import ABSENT, ChangedFile, changed_files, is_own_record, reasons_to_leave_out
+from .changed_files import ABSENT, KEPT_BACK, ChangedFile, changed_files, is_own_record, reasons_to_leave_out
 from .committed import LARGEST_FILE, PROMISOR, BaseFiles, contents
 from .comparing import hunks
 from .decoding import NotText, text_of
@@ -39,6 +39,8 @@ class Diff:
     patches: dict[str, str]
     left_out: dict[str, str]
     """Why each other changed file is not shown, in words that can follow "it is"."""
+    kept_back: tuple[str, ...]
+    """The files that are secret or excluded, or were so before they were renamed."""
     commit_messages: str
     instructions: dict[str, str]
     """What the project tells its reviewers, as it was at the base."""
@@ -76,6 +78,7 @@ def read_diff(base: Base, gate: Gate, masks: Masks) -> Diff:
             head=head,
             patches=patches,
             left_out={_sendable(each.name): _why(each, reasons[each.name]) for each in changes if each.name in reasons},
+            kept_back=tuple(name for name, reason in reasons.items() if reason == KEPT_BACK),
             commit_messages=_commit_messages(top, base, masks) if head else "",
             instructions=_instructions(changes, at_base, masks),
         )

@@ -16,6 +16,7 @@ from .secret_variables import secret_values
 _WORDS = re.compile(r"[A-Za-z_.-]+")
 # Between two letters of one word. A word starts anew after \n in a string, and after a flag as in `mysql -p`.
 _INSIDE_WORD = re.compile(r"(?<=\w)(?<![-\\][a-z])\w", re.ASCII)
+_LONGEST_CHANCE_NUMBER = 10
 
 
 class HashedValue(NamedTuple):
@@ -108,8 +109,10 @@ class MaskedStream:
 
 
 def _is_part_of_name(text: str, start: int, end: int) -> bool:
-    """As the password `myapp_dev` is of `myapp_development`."""
+    """As the password `myapp_dev` is of `myapp_development`, and 12345678 of a longer number."""
     value = text[start:end]
+    if value.isdecimal() and len(value) <= _LONGEST_CHANCE_NUMBER:
+        return text[start - 1 : start].isdecimal() or text[end : end + 1].isdecimal()
     is_inside = _INSIDE_WORD.match(text, start) or _INSIDE_WORD.match(text, end)
     return bool(is_inside and _WORDS.fullmatch(value)) and not is_random(value)
 
