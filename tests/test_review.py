@@ -405,3 +405,18 @@ def test_a_later_pass_keeps_its_own_copy_of_piped_text(project, shell):
     shell("review", "--agent", PROGRAM_SEAT, "--context", "-", given="The build log.", code=1)
     assert "no model was asked" in shell("review", "--context", "-", given="The build log.", code=1)
     assert [copy.parent.name for copy in project.rglob("*.txt")] == ["review-work.md.d"]
+
+
+def test_a_fix_that_seats_saw_while_the_code_changed_is_checked_again(project):
+    reviewed()
+    put(project, {"a.py": "a\nmended\n"})
+    second = reviewed(by=Reviewers(lambda _: put(project, {"a.py": "a\nMUST Charged twice\n"}) and None))
+    assert "1. Fixed: Charged twice" in headings(second) and not second.passed
+    assert "1. Must: Charged twice" in headings(reviewed())
+
+
+def test_the_printed_command_resumes_from_the_same_commit_after_a_further_commit(project, shell):
+    first = shell("review", "HEAD~1", "--agent", PROGRAM_SEAT, "--budget", "0", code=5)
+    commit(put(project, {"c.py": "c\n"}))
+    resuming = re.search(r"To resume: agent-discussion (.*)", first)[1].replace("USD", "1")
+    assert "1. Must: Charged twice" in shell(*shlex.split(resuming), code=1)

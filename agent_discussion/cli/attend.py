@@ -149,6 +149,8 @@ class Attendance:
         # Until the new discussion stands in its file, the old one would answer in its place.
         has_begun = self._run is not None and store.path.exists()
         changes["afresh"] = asked.options.afresh and not has_begun
+        if has_begun and asked.options.diff:  # HEAD~1 would move on, and a bare --diff keeps the recorded base
+            changes["diff"] = ""
         words += asked.options.replaced(**self._for_resuming() | changes).as_flags()
         words += ["--json"] * self._as_json
         is_chosen = self._run is not None or not asked.topic or asked.file is not None

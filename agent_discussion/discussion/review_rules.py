@@ -156,4 +156,9 @@ def handed_on(d: Discussion) -> Carried:
     added = [message.text for message in d.messages if message.kind == "note"]
     notes = dict.fromkeys(text for text in (*given.notes, *added) if not text.startswith(SUBJECT_CHANGED))
     commit = d.settings.commit if is_agreed(d) else given.commit
-    return d.earlier_findings.after(d.findings).model_copy(update={"notes": tuple(notes), "commit": commit})
+    found = d.findings
+    if outdated(d) == NOT_AS_REVIEWED:  # seats may have seen the fix in other code, as after a switch of branch
+        fixed = {finding.number for finding in found if finding.level == "fixed" and not finding.dismissed}
+        still_open = {known.number: known for known in d.earlier_findings.findings if known.number in fixed}
+        found = tuple(still_open.get(finding.number, finding) for finding in found)
+    return d.earlier_findings.after(found).model_copy(update={"notes": tuple(notes), "commit": commit})

@@ -100,7 +100,7 @@ def _prepare_new(asked: Asked, store: Store, last: Record | None, notice: Notice
     """`store` is empty, or holds `last`."""
     follows = Settings(follows=last.path.name) if last else Settings()
     if last and asked.options.afresh:
-        notice(f"This starts afresh, without the findings, dismissals and Notes of {last.path}.")
+        notice(f"This starts afresh, without the findings, dismissals, Notes and limits of {last.path}.")
         last = None
     if last and "carried" in last.discussion.settings.malformed:
         raise InputError(f"The `carried` setting of {last.path} cannot be read. Mend it, or drop it with --afresh.")
