@@ -265,3 +265,12 @@ def test_seen_can_be_the_number_of_messages_that_wait_gave_even_if_some_were_hel
     with pytest.raises(Refused, match="A Note was added"):
         discussion.say("b", "Facts.", seen=seen)
     assert said(discussion.say("b", "Facts.", seen=len(discussion.wait("b").messages)))[-1] == "b Intro"
+
+
+@pytest.mark.parametrize("line", ["Accepts: Round 1, but only if we add an index", "Deadlock: the cost"])
+def test_accept_does_not_overrule_the_messages_own_stance(file, line):
+    discussion = introduced(file)
+    discussion.say("a", "One host.", propose="SQLite.")
+    with pytest.raises(Refused, match="Keep one"):
+        discussion.say("b", f"Hm.\n\n{line}", accept=1)
+    assert discussion.say("b", "Yes.\n\nAccepts: Round 1", accept=1).round == 2

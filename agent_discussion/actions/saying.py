@@ -80,6 +80,8 @@ class Saying:
             raise InputError(f"{line!r} says nothing. Give the words of the stance.")
         if written and (written.kind, written.round or written.text) == (stance.kind, stance.round or stance.text):
             return message
+        if written and stance.kind == "accepts":  # the flag would turn a condition or a refusal into a yes
+            raise Refused("The message ends with a stance of its own, and --accept gives another. Keep one.")
         return f"{message}\n\n{line}".strip()
 
     def _check_stance(self, d: Snapshot, parts: Parts) -> None:
