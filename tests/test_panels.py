@@ -248,3 +248,12 @@ def test_the_examples_in_the_manual_are_valid(own, tmp_path):
 def test_an_endpoint_cannot_be_mistaken_for_a_driver(shell, own):
     own.write_text('[endpoints.OpenAI]\nurl = "http://127.0.0.1:9/v1"\n')
     assert "key endpoints.OpenAI: a driver has this name" in shell("-a", speaker("a"), *TOPIC, code=2)
+
+
+def test_a_follow_up_takes_the_lower_budget_unless_one_is_chosen(file, own):
+    own.write_text('[panels.default]\nbudget = 2\nexclude = ["*.csv"]\n[panels.deep]\nbudget = 9\n')
+    asked = {"agents": {"a": agreeable, "b": agreeable}, "follows": file}
+    run(agents=asked["agents"], topic="Tabs?", budget=0.5)
+    assert run(topic="How wide?", **asked).settings.budget == 0.5
+    assert run(topic="Where?", panel="deep", **asked).settings.budget == 9
+    assert run(agents=asked["agents"], topic="Why?", panel="deep").settings.exclude == ("*.csv",)

@@ -2,6 +2,7 @@ import asyncio
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,9 @@ from agent_discussion import InputError, Roundtable, SeatError, read, run_roundt
 from agent_discussion.options import FLAGS
 from agent_discussion.roundtable import prompts, replies
 from agent_discussion.roundtable.anonymity import anonymous
+from agent_discussion.shell import join as shell_join
+
+from .conftest import ROOT
 
 FORMAT_1 = Path(__file__).with_name("roundtables")
 SEATS = ["Skeptic", "Architect", "User-Advocate", "Pragmatist"]
@@ -426,3 +430,22 @@ def test_a_finished_table_does_not_answer_for_other_seats(file):
     for seats in (["Ada", "Bo", "Cy"], ["Ada", "Bo", "Di"], ["ada", "Bo", "Di"]):
         table.sit(None, seats=seats, exact=True, quick=True)
     assert sorted(request.name for request in table.asked("statement")) == ["Ada", "Ada", "Bo", "Bo", "Cy", "Di"]
+
+
+def test_a_verdict_is_not_shown_again_for_another_chair(tmp_path):
+    Table().sit(None, cwd=tmp_path)
+    script = shell_join([sys.executable, str(ROOT / "tests" / "table_voice.py"), '{"kind": ""}'])
+    (table := Table()).sit(None, cwd=tmp_path, chair=f"boss=cmd:{script}")
+    assert table.requests
+    (table := Table()).sit(None, cwd=tmp_path, chair=f"boss=cmd:{script}")
+    assert not table.requests
+
+
+def test_the_user_is_told_if_the_evidence_changed_while_the_table_sat(file):
+    def editing(_):
+        (file.parent / "load.md").write_text("peak is 900")
+
+    (file.parent / "load.md").write_text("peak is 9")
+    events = []
+    Table(review=editing).sit(file, context=["load.md"], on_event=events.append)
+    assert "load.md has changed. The verdict does not speak for that." in events[-1].text

@@ -392,3 +392,61 @@ def test_a_follow_up_that_is_given_again_is_paid_for_only_if_the_result_before_i
     DiscussionFile(file).reopen("Ten times the traffic.")
     shell(*agents)
     assert "the result that it follows has changed" in shell("follow-up", "How?", *agents)
+
+
+LIMITS = {"exclude": ["app.py"], "tools": False, "budget": 0.5}
+
+
+def limits_of(d):
+    return {"exclude": d.settings.exclude[:1], "tools": d.settings.tools, "budget": d.settings.budget}
+
+
+@pytest.mark.parametrize("again", [{"names": "ac"}, {"background": "We are ten."}])
+def test_a_discussion_that_starts_anew_by_itself_keeps_the_limits(branch, again):
+    first, second = Seats().run(topic="Which?", **LIMITS), Seats().run(topic="Which?", **again)
+    assert read("discussion-which.md") == second
+    assert limits_of(second) == limits_of(first) == LIMITS | {"exclude": ("app.py",)}
+
+
+def test_the_printed_command_that_starts_anew_keeps_the_limits(branch, shell):
+    put(branch, {"agent-discussion.toml": 'exclude = ["absent"]'})
+    agents = ("--agent", speaker("a", "agree:3"), "--agent", speaker("b"))
+    first = Seats().run("own.md", topic="Which?", **LIMITS)
+    refusal = shell("--file", "own.md", "--background", "We are ten.", *agents, code=2)
+    shell(*shlex.split(re.search(r"no --file: agent-discussion (.*)", refusal)[1]))
+    assert limits_of(read("discussion.md")) == limits_of(first)
+
+
+def test_a_result_that_is_read_from_another_project_is_judged_by_its_own(branch, tmp_path_factory, monkeypatch):
+    Seats(merging).run(**VOTE)
+    monkeypatch.chdir(other := tmp_path_factory.mktemp("other"))
+    commit(put(other, ["README.md"]))
+    with DiscussionFile(branch / "discussion.md") as discussion:
+        assert discussion.wait("a").messages[-1].kind != "note"
+        put(branch, {"app.py": "workers = 3\n"})
+        assert "--diff has changed" in discussion.wait("a").messages[-1].text
+
+
+def test_a_document_is_applied_from_a_project_that_has_a_file_of_its_name(file, tmp_path_factory, monkeypatch):
+    commit(folder := put(file.parent, {"a.md": "One.\n"}))
+    Seats(revising).run(topic="Safe?", document="a.md", in_turn=True)
+    monkeypatch.chdir(put(tmp_path_factory.mktemp("other"), ["a.md"]))
+    DiscussionFile(file).apply(document=folder / "a.md")
+    assert (folder / "a.md").read_text() == "One, with care.\n"
+
+
+def test_a_document_gets_its_own_text_and_not_that_of_one_which_has_moved(file):
+    folder = put(file.parent, {"a.md": "One.\nA.\n", "b.md": "One.\nB.\n"})
+    for name in ("b.md", "a.md"):
+        Seats(revising).run(topic="Safe?", document=name, in_turn=True)
+    (folder / "a.md").unlink()
+    with DiscussionFile() as discussion:
+        discussion.apply(document="b.md")
+        assert discussion.store.path.name == "discussion.md"
+
+
+def test_an_open_agent_is_told_where_the_context_is(shell):
+    put(shell.folder, ["load.md"])
+    shell("join", "--agent", "a", "--topic", "Why?", "--context", "load.md", "--context", "-", given="The log.")
+    named, copy = re.search(r"<context>\n(.*)\n(.*)\n</context>", shell("wait", "--agent", "a")).groups()
+    assert (named, (shell.folder / copy).read_text()) == ("load.md", "The log.")

@@ -45,15 +45,17 @@ class Applying:
             raise InputError(
                 "This discussion was started with no --document. For its text, use `export --format text`."
             )
-        if named is not None and is_of_another_file(d, named, Path.cwd()):
+        found = _find_document(d, d.document, store.path) if named is None else Path(named).expanduser()
+        self._path = Path(os.path.realpath(found))
+        is_another = named is not None and is_of_another_file(d, named, Path.cwd())
+        # From another project, the stored path may name a file there too.
+        if is_another and self._path != Path(os.path.realpath(_find_document(d, d.document, store.path))):
             raise InputError(
                 f"{store.name} is about {d.document.source.path}, which is still there. "
                 f"To change {named}, name its own discussion with --file."
             )
         self._stored, self._sidecar = d.document, store.sidecar
         self._round_flag = "" if number is None else f" --round {number}"
-        found = _find_document(d, d.document, store.path) if named is None else Path(named).expanduser()
-        self._path = Path(os.path.realpath(found))
         self._may_change = named is not None or _is_in_project(self._path, store.path)
         # The receipt holds the text that was applied. A later discussion may have this one's file name.
         self._receipt = f"applied-{digest(ascii((d.topic, d.started, d.document.text, self._path)))}"

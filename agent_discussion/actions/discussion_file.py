@@ -227,12 +227,14 @@ class DiscussionFile:
         return self.applying(round, document).apply(force=force)
 
     def applying(self, number: int | None, document: str | Path | None) -> "Applying":
-        """For the package's own use. With no file, it means the last discussion of this document, or else of any."""
-        from ..project.document import is_of_another_file
+        """For the package's own use. With no file, it means the last discussion of this document, or else the last."""
+        from ..project.repository import project_root
         from .applying import Applying
 
+        top, named = project_root(Path.cwd()), document and os.path.realpath(os.path.expanduser(document))
+
         def fits(d: Snapshot) -> bool:
-            return d.document is not None and not (document and is_of_another_file(d, document, Path.cwd()))
+            return d.document is not None and named in (None, os.path.realpath(top / d.document.source.path))
 
         self._open(fits, kinds=ANY_KIND, writes=False)
         return Applying(self.read(), self.store, number, document)

@@ -116,6 +116,8 @@ def wait_and_report(discussion: DiscussionFile, agent: str, deadline: Deadline) 
     store, news = discussion.store, open_agent.news(d, agent)
     if news:
         write(news)
+    if d.settings.context and not d.over and order.owes_intro(d, agent):
+        write(_where_the_context_is(d, store))
     if d.over:
         _report_the_end(store, d, agent)
         raise typer.Exit(0 if d.settings.review and result.succeeded(d) else OVER)
@@ -139,6 +141,15 @@ def _report_questions(store: Store, d: Snapshot, agent: str) -> None:
         lines = "\n".join(f"{question.speaker} ({question.label}): {question.text}" for question in asked)
         write(f"Open questions for the user:\n{quoting.tagged('questions', lines)}")
         write(f"To give the user's answer, which binds everyone: {command(store, 'note', 'THE ANSWER')}")
+
+
+def _where_the_context_is(d: Snapshot, store: Store) -> str:
+    """Seats are given these files, and an open agent reads them with its own tools."""
+    from ..project import piped
+
+    places = [str(piped.path_of(name, store.path)) if piped.is_copy(name) else name for name in d.settings.context]
+    listed = quoting.tagged("context", "\n".join(places))
+    return f"The question is about these files, named from the project's top. Read them first.\n{listed}"
 
 
 def _report_the_end(store: Store, d: Snapshot, agent: str) -> None:

@@ -63,7 +63,7 @@ def is_copy(name: str) -> bool:
 
 def save(text: str, file: Path) -> None:
     """Only this user can read the copy, and git ignores it."""
-    copy = _path_of(name_of(text), file)
+    copy = path_of(name_of(text), file)
     try:
         with tempfile.NamedTemporaryFile(dir=sidecar_folder.make_for(file), delete=False) as unfinished:
             unfinished.write(text.encode())
@@ -74,7 +74,7 @@ def save(text: str, file: Path) -> None:
 
 def load(name: str, file: Path) -> str:
     """The digest is checked, so a link that someone left in the copy's place leads nowhere."""
-    copy = _path_of(name, file)
+    copy = path_of(name, file)
     text = ""
     if os.path.isfile(copy) and os.access(copy, os.R_OK):
         with copy.open("rb") as stream:
@@ -87,5 +87,5 @@ def load(name: str, file: Path) -> str:
     return text
 
 
-def _path_of(name: str, file: Path) -> Path:
+def path_of(name: str, file: Path) -> Path:
     return sidecar_folder.path_for(file) / f"{name.replace(':', '-')}.txt"

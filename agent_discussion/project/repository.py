@@ -87,6 +87,14 @@ def head_commit(folder: Path) -> str | None:
         return None
 
 
+def has_commit(folder: Path, commit: str) -> bool:
+    """`commit` may be from anyone's file."""
+    try:
+        return commit.isalnum() and bool(git(folder, "rev-parse", "--quiet", "--verify", f"{commit}^{{commit}}"))
+    except GitFailed:
+        return False
+
+
 def git(
     folder: Path,
     *arguments: str,

@@ -24,7 +24,7 @@ from ..runner.run import Run, settle, to_the_end
 from ..runner.seats import Agents, Seat, record_of, resolve
 from ..runner.shared import Shared
 from ..runner.speaker import Speaker
-from ..runner.start import Asked
+from ..runner.start import Asked, changes_meanwhile
 from ..storage import Store
 from . import rules
 from .agenda import Agenda, asked_of_a_table
@@ -88,6 +88,8 @@ class _TableRun(Run):
 
     async def take_part(self, *, reports_silence: bool = True) -> Snapshot:
         await _Sitting(LiveFile(self.store, self.shared.emit), self.agenda, self.asked, self.shared).run()
+        if changes := await asyncio.to_thread(changes_meanwhile, self.options, self.store):
+            self.shared.notice(f"Since the seats began, {'; '.join(changes)}. The verdict does not speak for that.")
         return self.store.read()
 
 

@@ -30,7 +30,7 @@ class Entering:
 
     def __init__(self, asked: Asked, shared: Shared, records: Mapping[str, str], prepared: Prepared) -> None:
         """`records` has the `seat` setting of each name that comes in."""
-        self._topic, self._shared, self._options, self._records = asked.topic, shared, shared.options, records
+        self._asked, self._shared, self._options, self._records = asked, shared, shared.options, records
         self._subject, self._before = shared.access.subject, shared.store.read()
         self._settings = self._asked_for().merged(prepared.review or Settings())
         history = "" if prepared.review else self._history(asked, prepared.resolved.earlier)
@@ -38,14 +38,14 @@ class Entering:
 
     def decide(self, d: Snapshot) -> str:
         subject, is_new = self._subject, d.is_unstarted
-        if not is_new and (d.over or (self._topic and not rules.same_topic(d, self._topic))):
+        if not is_new and (d.over or not self._asked.fits(d)):
             raise MovedOn("The file has moved on.")
         note = "" if is_new else self._note_of_change(d)
         joining = starting.join(
             d,
             self._records,
             now(),
-            topic=self._topic,
+            topic=self._asked.topic,
             rounds=self._options.rounds,
             settings=self._shared.to_record(d.settings).merged(self._settings),
             document=None if d.document else subject.document,

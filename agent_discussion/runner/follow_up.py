@@ -33,11 +33,10 @@ def same_seats(earlier: Snapshot) -> list[Seat]:
 
 
 def inherited_options(earlier: Snapshot, named: list[str]) -> dict[str, Any]:
-    """The budget starts again, at the same amount."""
     settings = earlier.settings
     efforts = {name: settings.effort(name) for name in named}
     efforts = {name: level for name, level in efforts.items() if level}
-    return {"words": settings.words, "budget": settings.budget, "efforts": efforts}
+    return {"words": settings.words, "efforts": efforts}
 
 
 def inherited_inputs(earlier: Snapshot, file: Path) -> Recorded:

@@ -22,6 +22,7 @@ from ..project.access import Access, Recorded
 from ..project.document import is_of_another_file
 from ..project.gate import Gate
 from ..project.masks import Masks
+from ..project.repository import has_commit, project_root
 from ..project.subject import checked_topic, own_background, work_digest
 from ..storage import Store
 from . import files, follow_up, panels, seats
@@ -130,13 +131,17 @@ def resolve(asked: Asked, d: Snapshot, earlier: Snapshot | None = None) -> Resol
     options = options.over({"saved_exclude": saved.exclude})
     if panel:
         options = options.over(panel.options_for(asked.seats, roundtable=asked.kind == "roundtable"))
-    elif default := panels.in_force(saved).get(panels.DEFAULT):
+    if default := panels.in_force(saved).get(panels.DEFAULT):
         # Naming other agents lifts no limit. But a budget that is on record may have been raised on purpose.
         keeps_budget = d.settings.budget is not None and not _starts(asked, d)
         options = options.over(default.limits() | ({"budget": None} if keeps_budget else {}))
     if earlier:
         seated = [seat.name for seat in asked.seats or (panel.seats if panel else ())] or seats.on_record(earlier)
         options = options.over(follow_up.inherited_options(earlier, [] if asked.open_agent else seated))
+    is_chosen = asked.options.budget is not None or (panel and asked.options.panel and "budget" in panel.options)
+    if _starts(asked, d) and not is_chosen:
+        budgets = [budget for budget in (options.budget, (earlier or d).settings.budget) if budget is not None]
+        options = options.replaced(budget=min(budgets, default=None))
     return Resolved(options, panel, earlier)
 
 
@@ -169,7 +174,7 @@ def prepare(asked: Asked, store: Store, notice: Notice) -> Prepared:
             finished, store = store, start_anew(asked, store, changes, notice)
             notice(f"This starts anew, because since {finished.name}: {'; '.join(changes)}.")
             if obstacle and not resolved.earlier:
-                recorded = Recorded(Settings(), store.path)
+                recorded = recorded._replace(settings=_what_was_kept_back(d.settings))
             elif not resolved.earlier:
                 resolved = resolved._replace(options=resolved.options.over(_stored_subject(d, resolved.options)))
                 recorded = recorded._replace(is_binding=False)
@@ -193,6 +198,10 @@ def changes_meanwhile(options: Options, store: Store) -> list[str]:
     if not (d.settings.fingerprints or d.document):
         return []
     recorded = Recorded(d.settings, store.path, is_binding=False)
+    here, beside = options.project_folder, project_root(store.path.parent)
+    commit = d.settings.commit if project_root(here) != beside else None
+    if commit and has_commit(beside, commit) and not has_commit(here, commit):  # --file was given in another project
+        options = options.replaced(cwd=beside)
     return _changes(options.replaced(document=None), store, recorded, as_far_as_seen=True)
 
 
@@ -256,7 +265,7 @@ def obstacle_to_reuse(asked: Asked, resolved: Resolved, finished: files.Record) 
     if asked.agenda and asked.agenda != d.settings.agenda:
         return "--seat, --table or --exact has changed"
     named = asked.seats or (resolved.panel.seats if resolved.panel and not asked.open_agent else ())
-    absent = [seat.name for seat in named if not seat.took_part_in(d)]
+    absent = [seat.name for seat in (*named, asked.chair) if seat and not seat.took_part_in(d)]
     if asked.open_agent and not _has_spoken(asked.open_agent, d):
         absent.append(asked.open_agent)
     if absent:
@@ -311,11 +320,24 @@ def start_anew(asked: Asked, finished: Store, changes: list[str], notice: Notice
         raise InputError(f"{refusal}\nFor the next pass, run `agent-discussion review`, with a new --file or none.")
     starting = "roundtable" if d.kind == "roundtable" else "ask" if asked.options.question else "--topic"
     agents = repeated("--agent", [seat.as_flag for seat in asked.seats])
-    anew = shell.join(["agent-discussion", starting, d.topic, *agents, *asked.options.as_flags()])
+    flags = _with_the_limits_of(d.settings, asked).as_flags()
+    anew = shell.join(["agent-discussion", starting, d.topic, *agents, *flags])
     anew = Masks.of(asked.options.project_folder).apply(anew)
     raise InputError(
         f"{refusal}\nTo start anew, with no --file: {anew}\nTo see the old result: {command(finished, 'status')}"
     )
+
+
+def _with_the_limits_of(recorded: Settings, asked: Asked) -> Options:
+    """A saved exclusion holds anyway. As a flag it would stop the run, if it named nothing."""
+    saved = {text.strip("/") for text in SavedSetups.of(asked.here).exclude}
+    excluded = [text for text in recorded.exclude if text.strip("/") not in saved]
+    options = asked.options.over({"budget": recorded.budget, "tools": None if recorded.tools else False})
+    return options.replaced(exclude=tuple(dict.fromkeys([*excluded, *options.exclude])))
+
+
+def _what_was_kept_back(recorded: Settings) -> Settings:
+    return Settings(format=recorded.format, exclude=recorded.exclude, tools=recorded.tools)
 
 
 def _stored_subject(d: Snapshot, options: Options) -> dict[str, Any]:
