@@ -49,6 +49,8 @@ class Access:
         self.masks = Masks.of(cwd)
         self.tools = recorded.settings.tools if options.tools is None else options.tools
         self.gate, self._exclusions = self._gate_and_exclusions()
+        self.gate_before_renames = self.gate
+        """Without the new names of the kept-back files that the change has renamed."""
         diff = self._read_diff()
         if diff:
             renamed = [self.gate.top / name for name in diff.kept_back]

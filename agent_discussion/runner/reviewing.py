@@ -166,7 +166,8 @@ def _own_exclusions(options: Options, access: Access, file: Path, recorded: Sett
     patterns = exclusions.parsed("exclude", added, access.gate.top)
     spelled = tuple(dict.fromkeys([*recorded.added_exclude, *spelling.of_exclusions(patterns)]))
     patterns += spelling.exclusions_in(Settings(format=2, exclude=spelled))
-    return Settings(added_exclude=spelled, hidden=own_exclusions.hidden_by(patterns, diff, access.gate, access.masks))
+    hidden = own_exclusions.hidden_by(patterns, diff, access.gate_before_renames, access.masks)
+    return Settings(added_exclude=spelled, hidden=hidden)
 
 
 def _changes(asked: Asked, resolved: Resolved, file: Path, recorded: Recorded, last: Record) -> list[str]:
